@@ -1,0 +1,44 @@
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from baselines.iterative import IterativeAttack
+from benchmark.attack.fields import Count, Fraction, Odd, Positive
+from benchmark.attack.interface import Batch
+from benchmark.attack.losses import pick
+
+XI = 1e-5
+"""How far inside the edge of the Poincaré ball the target sits."""
+TRIPLET_WEIGHT = 0.01
+TRIPLET_MARGIN = 0.007
+FLOOR = 1e-6
+
+
+class PoTrip(IterativeAttack):
+    """A Poincaré distance to the target, plus a triplet term that pushes off the true class.
+
+    Li et al., Towards Transferable Targeted Attack, CVPR 2020.
+    """
+
+    title = "Po-Trip"
+
+    steps: Count = 20
+    step: Positive = 1 / 20
+    normalise: bool = False
+    diversity: Fraction = 0.7
+    kernel: Odd = 5
+
+    def loss(self, logits: Tensor, batch: Batch) -> Tensor:
+        cosines = F.normalize(logits, dim=1).abs()
+        lead = pick(cosines, batch.labels) - pick(cosines, batch.targets)
+        triplet = F.relu(lead + TRIPLET_MARGIN)
+        return poincare_distance(logits, batch.targets) + TRIPLET_WEIGHT * triplet
+
+
+def poincare_distance(logits: Tensor, targets: Tensor) -> Tensor:
+    u = F.normalize(logits, p=1, dim=1)
+    v = torch.zeros_like(u).scatter(1, targets[:, None], 1 - XI)
+    # 1 − ‖v‖² is written as ξ(2 − ξ), since the subtraction would lose its digits.
+    room = (1 - u.square().sum(1)).clamp(min=FLOOR) * XI * (2 - XI)
+    # The floor keeps off 1, where the slope of arccosh is infinite.
+    return torch.acosh(1 + (2 * (u - v).square().sum(1) / room).clamp(min=FLOOR))

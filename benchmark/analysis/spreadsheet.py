@@ -1,0 +1,21 @@
+"""CSV in which text stays text: a spreadsheet would run a cell such as `=cmd()` as a formula."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+GUARDED = r"^(?=[=+\-@\t\r'])"
+"""Text that gets an apostrophe in front. Apostrophes are among it, so that this can be undone."""
+
+
+def to_csv(frame: pd.DataFrame) -> str:
+    text = frame.select_dtypes(["string", "object"])
+    guarded = {name: text[name].str.replace(GUARDED, "'", regex=True) for name in text}
+    return str(frame.assign(**guarded).to_csv(index=False, lineterminator="\n"))
+
+
+def read_csv(path: Path, types: Mapping[str, str]) -> pd.DataFrame:
+    frame = pd.read_csv(path, usecols=list(types), dtype=types, keep_default_na=False)
+    text = frame.select_dtypes("string")
+    return frame.assign(**{name: text[name].str.removeprefix("'") for name in text})

@@ -1,0 +1,73 @@
+"""From per-image records to the figures of each cell, and of each row's black-box mean."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from statistics import fmean
+
+import pandas as pd
+
+from benchmark.analysis.manifest import RowInfo
+from benchmark.analysis.rates import Rate, rate
+from benchmark.analysis.run import CELL, Run
+
+
+@dataclass(frozen=True)
+class Figures:
+    """An attack's results over one victim, or over several for a mean. Rates are in percent."""
+
+    victims: tuple[str, ...]
+    white_box: bool
+    paper: float | None
+    reason: str = ""
+    n: int = 0
+    tasr: Rate | None = None
+    uasr: float | None = None
+    clean_acc: float | None = None
+
+
+@dataclass(frozen=True)
+class RowSummary:
+    info: RowInfo
+    cells: list[Figures]
+    mean: Figures | None
+    """Over the black-box victims that were scored, if any were."""
+
+
+def summarise(run: Run) -> list[RowSummary]:
+    records = dict(iter(run.records.groupby(CELL)))
+    manifest = run.manifest
+
+    def figures(row: RowInfo, *victims: str) -> Figures:
+        models = [manifest.models[victim] for victim in victims]
+        white_box = any(manifest.models[row.surrogate].shares_weights(model) for model in models)
+        paper = manifest.quoted and _mean_if_whole(
+            manifest.quoted.rate(row.surrogate, row.attack, victim) for victim in victims
+        )
+        if reason := row.reason or models[0].reason:
+            return Figures(victims, white_box, paper, reason)
+        frame = pd.concat(
+            [records[row.surrogate, row.attack, victim] for victim in victims], ignore_index=True
+        )
+        labelled = (frame.label >= 0).all()
+        return Figures(
+            victims,
+            white_box,
+            paper,
+            n=len(frame) // len(victims),
+            tasr=rate(frame.prediction == frame.target, frame.image),
+            uasr=100 * (frame.prediction != frame.label).mean() if labelled else None,
+            clean_acc=100 * (frame.clean_prediction == frame.label).mean() if labelled else None,
+        )
+
+    def summarise_row(row: RowInfo) -> RowSummary:
+        cells = [figures(row, victim) for victim in manifest.protocol.victims]
+        black_box = [cell.victims[0] for cell in cells if cell.tasr and not cell.white_box]
+        return RowSummary(row, cells, figures(row, *black_box) if black_box else None)
+
+    return [summarise_row(row) for row in manifest.rows]
+
+
+def _mean_if_whole(rates: Iterable[float | None]) -> float | None:
+    wanted = list(rates)
+    found = [value for value in wanted if value is not None]
+    return fmean(found) if len(found) == len(wanted) else None

@@ -1,0 +1,1 @@
+"""The attack interface, the ε-ball, and what trainable attacks share."""

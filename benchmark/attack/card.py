@@ -1,0 +1,46 @@
+"""What a generator's file says about itself."""
+
+from typing import Any
+
+from benchmark.settings import Settings
+
+FORMAT = 1
+LEARNED_FROM = 10
+"""The held-out success, in percent, below which a class is flagged."""
+
+
+class Check(Settings):
+    """A point of a learning curve."""
+
+    seen: int
+    """Training images so far, per target."""
+    loss: float
+    """The mean since the last check."""
+    success: dict[int, float]
+    """By target: the percentage of held-out images that the surrogate takes for it."""
+
+    @property
+    def mean_success(self) -> float:
+        return sum(self.success.values()) / len(self.success)
+
+
+class Card(Settings):
+    format: int = FORMAT
+    attack: str
+    settings: dict[str, Any]
+    surrogate: str
+    surrogate_sha256: str
+    classes: int
+    """How many the surrogate has."""
+    targets: tuple[int, ...]
+    eps: int
+    seed: int
+    photos: tuple[str, ...]
+    """Content hashes of the training photos, so that none of them is ever scored."""
+    curve: tuple[Check, ...]
+    seconds: float
+    environment: dict[str, Any]
+
+    @property
+    def unlearned(self) -> list[int]:
+        return [target for target, rate in self.curve[-1].success.items() if rate < LEARNED_FROM]

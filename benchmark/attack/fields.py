@@ -1,0 +1,17 @@
+"""Types for attacks' settings, each of which refuses values outside its range."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+
+def _odd(value: int) -> int:
+    if value % 2 == 0:
+        raise ValueError("Input should be odd")
+    return value
+
+
+Count = Annotated[int, Field(ge=1)]
+Positive = Annotated[float, Field(gt=0)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Odd = Annotated[Count, AfterValidator(_odd)]

@@ -1,0 +1,65 @@
+"""Attacks that train a generator once, and then craft an image in one forward pass."""
+
+import inspect
+from abc import abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+from pydantic import PrivateAttr
+from torch import Tensor
+
+from benchmark.attack.budget import project
+from benchmark.attack.filters import blur
+from benchmark.attack.generator import Generator
+from benchmark.attack.interface import Attack, Batch, Surrogate
+from benchmark.attack.recipe import Recipe
+from benchmark.errors import BenchmarkError
+
+
+class GenerativeAttack(Recipe, Attack):
+    """These attacks differ in `compose`, and in the recipe that their authors train with."""
+
+    smooth: bool = False
+    """Whether the generator's output is blurred by a 3×3 Gaussian, as in C-GSP."""
+
+    _generators: Sequence[Generator] = PrivateAttr(())
+
+    @abstractmethod
+    def compose(self, images: Tensor, pattern: Tensor, eps: float) -> Tensor:
+        """How a generator's `pattern`, in [-1, 1], becomes an image."""
+
+    def propose(self, generator: Generator, images: Tensor, targets: Tensor, eps: float) -> Tensor:
+        """The one path from generator to image, in training and in use, short of the projection."""
+        pattern = generator(images, targets)
+        if self.smooth:
+            pattern = blur(pattern, size=3, sigma=1)
+        return self.compose(images, pattern, eps)
+
+    def using(self, generators: Sequence[Generator]) -> Self:
+        """A copy that crafts with these generators."""
+        attack = self.model_copy()
+        attack._generators = generators
+        return attack
+
+    def craft(self, model: Surrogate, batch: Batch) -> Tensor:
+        learned = {target for generator in self._generators for target in generator.targets}
+        if strangers := set(batch.targets.tolist()) - learned:
+            raise BenchmarkError(
+                f"{self.title} has generators for the classes {sorted(learned)}, and none for "
+                f"{min(strangers)}. Make one with `benchmark train`."
+            )
+        images = batch.images.clone()
+        for generator in self._generators:
+            rows = [i for i, t in enumerate(batch.targets.tolist()) if t in generator.targets]
+            if rows:
+                images[rows] = self.propose(generator, images[rows], batch.targets[rows], batch.eps)
+        return project(images, batch.images, batch.eps)
+
+    def gradient_passes(self) -> int:
+        return 0
+
+    def shipped(self) -> list[Path]:
+        """The files in the `generators` folder beside the attack's own file."""
+        folder = Path(inspect.getfile(type(self))).with_name("generators")
+        return sorted(folder.glob("*.safetensors"))

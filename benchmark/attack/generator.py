@@ -1,0 +1,59 @@
+"""A network together with the classes that it serves, and its file format."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save
+from torch import Tensor
+
+from benchmark.attack.card import FORMAT, Card
+from benchmark.attack.network import Network
+from benchmark.attack.recipe import Recipe
+from benchmark.errors import BenchmarkError
+from benchmark.files import write_atomically
+from benchmark.models.hardware import Hardware
+
+
+@dataclass(frozen=True)
+class Generator:
+    network: Network
+    targets: tuple[int, ...]
+    hardware: Hardware
+
+    def __call__(self, images: Tensor, targets: Tensor) -> Tensor:
+        with self.hardware.autocast():
+            pattern: Tensor = self.network(images, targets)
+        return pattern
+
+
+def save_generator(path: Path, network: Network, card: Card) -> None:
+    """Weights are stored as fp16, and the card in the file's header."""
+    tensors = {
+        name: (tensor.half() if tensor.is_floating_point() else tensor).cpu().contiguous()
+        for name, tensor in network.state_dict().items()
+    }
+    write_atomically(path, save(tensors, metadata={"card": card.model_dump_json()}))
+
+
+def load_generator(path: Path, hardware: Hardware) -> Generator:
+    card = read_card(path)
+    recipe = Recipe.parse({k: v for k, v in card.settings.items() if k in Recipe.model_fields})
+    network = recipe.network(card.classes)
+    network.load_state_dict(load_file(path))
+    return Generator(hardware.place(network).eval().requires_grad_(False), card.targets, hardware)
+
+
+def read_card(path: Path) -> Card:
+    try:
+        with safe_open(path, "pt") as file:
+            fields: dict[str, Any] = json.loads((file.metadata() or {})["card"])
+    except (OSError, SafetensorError, KeyError, ValueError) as error:
+        raise BenchmarkError(
+            f"{path} isn't a generator ({error}). Give a file made by `benchmark train`."
+        ) from error
+    if fields.get("format") != FORMAT:
+        raise BenchmarkError(f"{path} was made by a newer release. Upgrade to open it.")
+    return Card.parse(fields, owner=str(path))

@@ -1,0 +1,42 @@
+"""From `module:name` or `FILE.py:name` to an attack, be it a class or a plain function."""
+
+import inspect
+from collections.abc import Callable
+
+from torch import Tensor
+
+from benchmark.attack.interface import Attack, Batch, Surrogate
+from benchmark.errors import BenchmarkError
+from benchmark.plugins import locate
+
+AttackFunction = Callable[[Surrogate, Tensor, Tensor, float], Tensor]
+
+
+def attack_class(reference: str) -> type[Attack]:
+    found, _ = locate(reference)
+    if inspect.isclass(found) and issubclass(found, Attack) and not inspect.isabstract(found):
+        return found
+    if inspect.isclass(found) or not _takes_four_arguments(found):
+        raise BenchmarkError(
+            f"{reference} must be a function of (model, images, targets, eps), or a subclass of "
+            "benchmark.attack.interface.Attack that defines craft."
+        )
+    return _wrap(found, reference)
+
+
+def _takes_four_arguments(function: AttackFunction) -> bool:
+    try:
+        inspect.signature(function).bind(*range(4))
+    except TypeError:
+        return False
+    return True
+
+
+def _wrap(function: AttackFunction, name: str) -> type[Attack]:
+    class FunctionAttack(Attack):
+        title = name
+
+        def craft(self, model: Surrogate, batch: Batch) -> Tensor:
+            return function(model, batch.images, batch.targets, batch.eps)
+
+    return FunctionAttack

@@ -1,0 +1,1 @@
+"""Parsing and printing. Commands import torch only once they run, so `--help` starts at once."""

@@ -1,0 +1,43 @@
+"""The `benchmark` command, and how it fails: with one line and exit status 2."""
+
+import sys
+from typing import NoReturn
+
+import typer
+
+from benchmark.cli.console import say
+from benchmark.cli.listing import listing
+from benchmark.cli.report import report
+from benchmark.cli.run import run
+from benchmark.cli.train import train
+from benchmark.errors import BenchmarkError
+
+INTERRUPTED = 130
+
+app = typer.Typer(
+    help="Measure how well targeted attacks transfer. Start with: benchmark run --table 2",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(run)
+app.command()(train)
+app.command()(report)
+app.command("list")(listing)
+
+
+def main() -> NoReturn:
+    try:
+        status = app(sys.argv[1:] or ["--help"], prog_name="benchmark", standalone_mode=False)
+    except typer.TyperException as error:
+        _fail(f"{error.format_message()} See --help.")
+    except (BenchmarkError, OSError) as error:
+        _fail(str(error))
+    if status == INTERRUPTED:
+        say("Interrupted. The same command carries on from here.")
+    sys.exit(status or 0)
+
+
+def _fail(message: str) -> NoReturn:
+    say(f"Error: {' '.join(message.splitlines())}", "red")
+    sys.exit(2)

@@ -1,0 +1,89 @@
+"""`benchmark train`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from benchmark.cli import options
+from benchmark.cli.console import results, say
+from benchmark.cli.options import WHAT
+from benchmark.errors import BenchmarkError
+from benchmark.files import check_writable, write_atomically
+
+
+def train(
+    train_data: Annotated[
+        str, Option(help="The photos to learn from.", metavar="SET", rich_help_panel=WHAT)
+    ],
+    target: Annotated[
+        list[str],
+        Option(
+            help="An index, WordNet id or name. Repeatable.", metavar="CLASS", rich_help_panel=WHAT
+        ),
+    ],
+    out: Annotated[
+        Path, Option(help="The file to write, or a folder for several.", metavar="PATH")
+    ],
+    attack: Annotated[
+        str, Option(help="cda, c-gsp or lfaa.", metavar="NAME", rich_help_panel=WHAT)
+    ] = "lfaa",
+    surrogate: Annotated[
+        str, Option(help="The model to train against.", metavar="MODEL", rich_help_panel=WHAT)
+    ] = "resnet50",
+    profile: Annotated[
+        str,
+        Option(help="paper for full width; standard for the shipped recipe.", metavar="NAME"),
+    ] = "paper",
+    eps: options.Eps = None,
+    seed: options.Seed = None,
+    overrides: options.Overrides = None,
+    device: options.Device = "auto",
+    precision: options.Precision = "auto",
+    cache: options.Cache = None,
+    dry_run: options.DryRun = False,
+) -> None:
+    """Train a generator. If it is interrupted, the same command resumes it."""
+    from benchmark.cli.preview import preview
+    from benchmark.cli.progress import Meter
+    from benchmark.experiments.files import Experiment
+    from benchmark.experiments.resolve import resolve
+    from benchmark.models.hardware import Hardware
+    from benchmark.runner.generators import plan_training
+    from benchmark.runner.store import Store
+    from benchmark.runner.workshop import Workshop
+
+    asked = options.given(
+        attacks=[attack],
+        surrogates=[surrogate],
+        victims=[surrogate],
+        targets=target,
+        data=train_data,
+        train_data=train_data,
+        eps=eps,
+        seed=seed,
+    )
+    protocol = resolve(Experiment(title="", layer={}), profile, asked, overrides or ())
+    workshop = Workshop(Hardware.choose(device, precision), Store.at(cache))
+    units = plan_training(protocol, workshop, dry_run)
+
+    if out.is_dir() or (len(units) > 1 and not out.suffix):
+        files = {out / unit.file_name: unit for unit in units}
+    elif len(units) == 1:
+        files = {out: units[0]}
+    else:
+        raise BenchmarkError(f"This trains {len(units)} generators. Give --out a folder.")
+    for file, unit in files.items():
+        check_writable(file.parent)
+        if file.exists() and not (unit.done and file.read_bytes() == unit.path.read_bytes()):
+            raise BenchmarkError(f"{file} exists. Remove it, or choose another --out.")
+
+    if dry_run:
+        preview(units, [units[0].surrogate.model], [train_data], workshop)
+        return
+    if profile == "paper" and workshop.hardware.device.type == "cpu":
+        say("The paper's recipe is meant for a GPU. On a CPU, try --profile standard.", "yellow")
+    Meter(units).work(units)
+    for file, unit in files.items():
+        write_atomically(file, unit.path.read_bytes())
+        results.print(f"Wrote {file}", soft_wrap=True)

@@ -1,0 +1,1 @@
+"""Image sets, label tables and class names."""

@@ -1,0 +1,119 @@
+"""Label tables: the NIPS 2017 `images.csv`, and `labels.csv` with a file and a label a row."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from benchmark.data.classes import find_class
+from benchmark.data.photos import Photo
+from benchmark.errors import BenchmarkError
+
+HEADERS = {
+    "file": ("imageid", "file", "filename", "image", "path"),
+    "label": ("truelabel", "label", "class"),
+    "target": ("targetclass", "target", "targetedlabel"),
+}
+COUNTED_FROM_ONE = ("truelabel", "targetclass")
+"""The NIPS 2017 columns, whose class 0 is TensorFlow's background."""
+
+
+class Cell(NamedTuple):
+    header: str
+    text: str
+
+
+def read_table(table: Path, files: Sequence[str]) -> list[Photo]:
+    """The table's rows, in order. `files` are the images in its folder, and each needs a row."""
+    spellings = _spellings(files)
+    photos: dict[str, Photo] = {}
+    for line, row in _rows(table):
+        try:
+            name = _find_file(row["file"].text, spellings)
+            if name in photos:
+                raise BenchmarkError(f"'{name}' is listed twice. Remove one of its rows.")
+            target = _class(row["target"]) if "target" in row and row["target"].text else None
+            photos[name] = Photo(table.parent, name, _class(row["label"]), target)
+        except BenchmarkError as error:
+            raise BenchmarkError(f"{table}, line {line}: {error}") from None
+    if unlisted := [name for name in files if name not in photos]:
+        raise BenchmarkError(
+            f"{table} has no row for '{unlisted[0]}' ({len(unlisted)} such images). "
+            "Add the rows, or move the images out of the folder."
+        )
+    return list(photos.values())
+
+
+def _rows(table: Path) -> Iterator[tuple[int, dict[str, Cell]]]:
+    """The rows below the header, which is the first line that names a file and a label column."""
+    try:
+        text = table.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise BenchmarkError(f"{table} isn't UTF-8. Save it as 'CSV UTF-8'.") from None
+    for delimiter in ",;\t|":
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        try:
+            columns = next(filter(None, (_columns(table, row) for row in reader)), None)
+            if columns is None:
+                continue
+            for row in reader:
+                cells = defaultdict(str, enumerate(cell.strip() for cell in row))
+                if any(cells.values()):
+                    found = {role: Cell(name, cells[at]) for role, (name, at) in columns.items()}
+                    yield reader.line_num, found
+        except csv.Error as error:
+            raise BenchmarkError(f"{table} isn't valid CSV ({error}). Export it again.") from None
+        return
+    raise BenchmarkError(f"{table} has no header. Begin it with the line 'file,label'.")
+
+
+def _columns(table: Path, row: list[str]) -> dict[str, tuple[str, int]] | None:
+    names = [re.sub("[^a-z]", "", cell.lower()) for cell in row]
+    columns = {
+        role: (name, names.index(name))
+        for role, known in HEADERS.items()
+        if (name := next((name for name in known if name in names), None))
+    }
+    if not {"file", "label"} <= columns.keys():
+        return None
+    if twice := [name for name, _ in columns.values() if names.count(name) > 1]:
+        raise BenchmarkError(f"{table} has two '{twice[0]}' columns. Remove one.")
+    return columns
+
+
+def _spellings(files: Sequence[str]) -> dict[str, set[str]]:
+    """A row may name a file by its path, its name, or its name without the suffix."""
+    spellings = defaultdict(set)
+    for file in files:
+        path = PurePosixPath(_normal(file))
+        for spelling in (path.name, path.stem, str(path.with_suffix(""))):
+            spellings[spelling].add(file)
+    return dict(spellings) | {_normal(file): {file} for file in files}
+
+
+def _find_file(text: str, spellings: dict[str, set[str]]) -> str:
+    matches = sorted(spellings.get(_normal(text), ()))
+    if not matches:
+        raise BenchmarkError(f"there is no image '{text}'. Add it, or remove its row.")
+    if len(matches) > 1:
+        raise BenchmarkError(f"'{text}' could be {' or '.join(matches)}. Give its whole path.")
+    return matches[0]
+
+
+def _normal(name: str) -> str:
+    # macOS stores accents decomposed, and Windows writes backslashes.
+    return unicodedata.normalize("NFC", name).replace("\\", "/").removeprefix("./")
+
+
+def _class(cell: Cell) -> int:
+    text = re.sub(r"^([0-9]+)\.0+$", r"\1", cell.text)  # As spreadsheets save whole numbers.
+    if not text:
+        raise BenchmarkError("the label is empty. Fill it in.")
+    index = find_class(text) - (cell.header in COUNTED_FROM_ONE and text.isdigit())
+    if index < 0:
+        raise BenchmarkError("NIPS labels start at 1. For labels from 0, name the column 'label'.")
+    return index

@@ -1,0 +1,21 @@
+"""Failures that the user can put right. Each message is one line, and says how."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class BenchmarkError(Exception):
+    """A name, path, value or file that can't be used."""
+
+
+class Unavailable(BenchmarkError):
+    """Weights that can't be had. The cells that need them stay empty, and the run goes on."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str], otherwise: str = "") -> BenchmarkError:
+    """The error for a name that isn't among `known`, with the nearest one if it is a slip."""
+    known = list(known)
+    nearest = get_close_matches(name.lower(), known, n=1)
+    guess = f"Did you mean '{nearest[0]}'? " if nearest else ""
+    choices = f"Choose from {', '.join(known)}{otherwise}." if known else "There are none."
+    return BenchmarkError(f"Unknown {kind} '{name}'. {guess}{choices}")

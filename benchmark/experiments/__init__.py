@@ -1,0 +1,1 @@
+"""The Protocol, and the TOML files that it is resolved from."""

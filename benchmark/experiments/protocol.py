@@ -1,0 +1,68 @@
+"""What a run is asked to measure. Nothing below this reads a flag or an experiment file."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from benchmark.settings import Settings
+
+
+def _grey_levels(value: object) -> int:
+    if not (match := re.fullmatch(r"([0-9]+)(\.0*)?( ?/ ?255)?", str(value).strip())):
+        raise ValueError("ε is a whole number of grey levels, from 0 to 255: write 16 for 16/255")
+    return int(match[1])
+
+
+class AttackChoice(Settings):
+    name: str
+    reference: str
+    """`module:name` or `FILE.py:name`."""
+    settings: dict[str, Any]
+    """All of them, defaults too."""
+
+
+class Protocol(Settings):
+    attacks: tuple[AttackChoice, ...] = Field(min_length=1)
+    surrogates: tuple[str, ...] = Field(min_length=1)
+    victims: tuple[str, ...] = Field(min_length=1)
+
+    data: str
+    images: str | None = None
+    """`N`, or `A:B` as a Python slice. With None, the first `max_images`."""
+    max_images: int = Field(1000, ge=1)
+    targets: tuple[int, ...] = Field(min_length=1)
+    assignment: Literal["rotate", "all", "random", "own"] = "rotate"
+    """One target an image in turn, all on every image, one at random, or its label table's."""
+
+    eps: Annotated[int, BeforeValidator(_grey_levels), Field(le=255)] = 16
+    size: int = Field(224, ge=80, le=1024)
+    """The side at which images are attacked, and at which the budget holds."""
+    resize: bool = True
+    """Whether a model sees each image resized to its own size."""
+    seed: int = Field(0, ge=0, lt=2**63)
+
+    train_data: str | None = None
+    max_train_images: int = Field(10_000, ge=2)
+    generators: tuple[str, ...] = ()
+    """Files made by `benchmark train`."""
+
+    @field_validator("images", mode="before")
+    @classmethod
+    def _check_rows(cls, value: object) -> str | None:
+        if value is None:
+            return None
+        match = re.fullmatch(r"(?:([0-9]+):)?([0-9]+)", str(value))
+        if not match or int(match[1] or 0) >= int(match[2]):
+            raise ValueError("Give a count such as 200, or rows such as 400:500")
+        return str(value)
+
+    @field_validator("surrogates", "victims", "targets")
+    @classmethod
+    def _drop_repeats(cls, values: tuple[Any, ...]) -> tuple[Any, ...]:
+        return tuple(dict.fromkeys(values))
+
+    @property
+    def rows(self) -> slice:
+        start, _, stop = (self.images or str(self.max_images)).rpartition(":")
+        return slice(int(start or 0), int(stop))

@@ -1,0 +1,88 @@
+"""Where networks run, and in which precision."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+import torch
+
+from benchmark.errors import BenchmarkError, unknown
+
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16}
+
+Module = TypeVar("Module", bound=torch.nn.Module)
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """`precision` is that of surrogates and generators. Pixels, losses and victims are fp32."""
+
+    device: torch.device
+    precision: str
+
+    @classmethod
+    def choose(cls, device: str = "auto", precision: str = "auto") -> "Hardware":
+        """By default CUDA when present, and bf16 where it is native: emulated, it is slower."""
+        chosen = _device(device)
+        if precision == "auto":
+            precision = "bf16" if has_bf16(chosen) else "fp32"
+        if precision not in DTYPES:
+            raise unknown("precision", precision, ["auto", *DTYPES])
+        # cuDNN would otherwise round fp32 to TF32, and add up gradients in any order.
+        torch.backends.cudnn.allow_tf32 = False
+        torch.backends.cudnn.deterministic = True
+        return cls(chosen, precision)
+
+    @property
+    def key(self) -> tuple[str, str]:
+        """What stored work must have in common with this to be reused."""
+        return self.device.type, self.precision
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return DTYPES[self.precision]
+
+    @property
+    def batch(self) -> int:
+        """Images to a network at once. On a CPU, more than this falls out of the cache."""
+        return 10 if self.device.type == "cpu" else 20
+
+    @property
+    def name(self) -> str:
+        if self.device.type == "cuda":
+            return torch.cuda.get_device_name(self.device)
+        return f"CPU ({torch.backends.cpu.get_cpu_capability()})"
+
+    def place(self, module: Module) -> Module:
+        module.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return module
+
+    @contextmanager
+    def seeded(self, seed: int) -> Iterator[None]:
+        """Inside, random draws follow from `seed`. Outside, the caller's go on undisturbed."""
+        gpus = [self.device] if self.device.type == "cuda" else []
+        with torch.random.fork_rng(gpus):
+            torch.manual_seed(seed)
+            yield
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.precision == "bf16")
+
+
+def _device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    if not re.fullmatch(r"cpu|cuda(:(0|[1-9]\d?))?", name):
+        raise unknown("device", name, ["auto", "cpu", "cuda", "cuda:N"])
+    device, gpus = torch.device(name), torch.cuda.device_count()
+    if device.type == "cuda" and (device.index or 0) >= gpus:
+        raise BenchmarkError(f"No device '{name}': PyTorch sees {gpus} GPUs. Use --device auto.")
+    return device
+
+
+def has_bf16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= (8, 0)
+    return torch.cpu._is_avx512_bf16_supported()

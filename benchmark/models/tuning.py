@@ -1,0 +1,50 @@
+"""Making a frozen classifier fast without changing the function that it computes."""
+
+import copy
+from itertools import pairwise
+
+import torch
+from timm.layers import BatchNormAct2d
+from torch import nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+from benchmark.models.classifier import Classifier
+from benchmark.models.hardware import has_bf16
+from benchmark.models.packing import pack_convolutions
+
+PROBE_SIDE = 224
+
+
+def tuned(classifier: Classifier, device: torch.device, dtype: torch.dtype) -> Classifier:
+    """A copy with batch norm folded, channels last, and its network in `dtype`."""
+    fast = copy.deepcopy(classifier)
+    _fold_batch_norms(fast.network)
+    # Folding trusts the order in which layers were declared, which a network is free to ignore.
+    if not _agree(fast, classifier):
+        fast = copy.deepcopy(classifier)
+    fast.network.to(dtype=dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    fast.dtype, fast.layout = dtype, torch.channels_last
+    if device.type == "cpu" and dtype == torch.bfloat16 and has_bf16(device):
+        pack_convolutions(fast.network)
+    return fast.to(device).requires_grad_(False)
+
+
+def _fold_batch_norms(network: nn.Module) -> None:
+    for parent in list(network.modules()):
+        for (conv_name, conv), (norm_name, norm) in pairwise(list(parent.named_children())):
+            if (
+                isinstance(conv, nn.Conv2d)
+                and isinstance(norm, nn.BatchNorm2d)
+                and norm.track_running_stats
+                and conv.out_channels == norm.num_features
+            ):
+                activation = norm.act if isinstance(norm, BatchNormAct2d) else nn.Identity()
+                setattr(parent, conv_name, fuse_conv_bn_eval(conv, norm))
+                setattr(parent, norm_name, activation)
+
+
+def _agree(first: Classifier, second: Classifier) -> bool:
+    side = round(PROBE_SIDE / first.zoom)
+    probe = torch.rand(1, 3, side, side, generator=torch.Generator().manual_seed(0))
+    expected = second(probe)
+    return bool((first(probe) - expected).abs().max() <= 1e-3 * expected.abs().max())

@@ -1,0 +1,42 @@
+"""Finding an object by `module:name` or `FILE.py:name`."""
+
+import importlib
+import sys
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from benchmark.errors import BenchmarkError, unknown
+from benchmark.files import digest
+
+
+def locate(reference: str) -> tuple[Any, Path]:
+    """The object that `reference` names, and the file that was imported to get it."""
+    where, _, name = reference.rpartition(":")
+    try:
+        module = _run_file(Path(where)) if where.endswith(".py") else importlib.import_module(where)
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise BenchmarkError(f"Can't import '{where}' ({cause}). Fix it or its path.") from error
+    if not hasattr(module, name):
+        public = (key for key, value in vars(module).items() if callable(value) and key[0] != "_")
+        raise unknown(f"name in {where}", name, public)
+    return getattr(module, name), Path(module.__file__ or where)
+
+
+def _run_file(path: Path) -> ModuleType:
+    path = path.expanduser().resolve()
+    source = path.read_bytes()
+    name = f"plugin_{digest(str(path), source.hex())[:16]}"
+    if name not in sys.modules:
+        module = ModuleType(name)
+        module.__file__ = str(path)
+        # As for a script: the file may import its neighbours, and pydantic looks it up by name.
+        sys.path.append(str(path.parent))
+        sys.modules[name] = module
+        try:
+            exec(compile(source, path, "exec"), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]

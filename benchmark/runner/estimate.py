@@ -1,0 +1,23 @@
+"""How long units would take here, without downloading anything."""
+
+import time
+
+import timm
+import torch
+
+from benchmark.models.classifier import Classifier
+from benchmark.models.hardware import Hardware
+from benchmark.models.tuning import tuned
+
+
+def seconds_per_cost(hardware: Hardware) -> float:
+    """The time of one gradient through ResNet-50, which its weights have no bearing on."""
+    model = tuned(Classifier(timm.create_model("resnet50")), hardware.device, hardware.dtype)
+    images = torch.rand(hardware.batch, 3, 224, 224, device=hardware.device, requires_grad=True)
+
+    def timed() -> float:
+        started = time.perf_counter()
+        torch.autograd.grad(model(images).sum(), images)[0].cpu()
+        return time.perf_counter() - started
+
+    return min(timed() for _ in range(3)) / len(images)

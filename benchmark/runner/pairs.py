@@ -1,0 +1,104 @@
+"""Which images are attacked towards which targets, and their division into shards."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from benchmark.data.photos import Photo, content_digests, prepare
+from benchmark.data.sets import open_set, pending_download
+from benchmark.errors import BenchmarkError
+from benchmark.experiments.protocol import Protocol
+from benchmark.files import digest
+
+SHARD_SIZE = 20
+NO_LABEL = -1
+
+
+class Pair(NamedTuple):
+    photo: Photo
+    content: str
+    target: int
+
+    @property
+    def label(self) -> int:
+        return NO_LABEL if self.photo.label is None else self.photo.label
+
+
+@dataclass(frozen=True)
+class Shard:
+    pairs: Sequence[Pair]
+    size: int
+
+    @cached_property
+    def key(self) -> str:
+        return digest([(pair.content, pair.label, pair.target) for pair in self.pairs], self.size)
+
+    def pixels(self) -> Tensor:
+        return prepare([pair.photo for pair in self.pairs], self.size)
+
+    def labels(self) -> Tensor:
+        return torch.tensor([pair.label for pair in self.pairs])
+
+    def targets(self) -> Tensor:
+        return torch.tensor([pair.target for pair in self.pairs])
+
+
+@dataclass(frozen=True)
+class Selection:
+    pairs: list[Pair]
+    set_size: int
+    left_out: int
+    """Pairs whose target is the image's true class."""
+
+    @property
+    def targets(self) -> list[int]:
+        return sorted({pair.target for pair in self.pairs})
+
+    def shards(self, size: int) -> list[Shard]:
+        starts = range(0, len(self.pairs), SHARD_SIZE)
+        return [Shard(self.pairs[start : start + SHARD_SIZE], size) for start in starts]
+
+
+def select_pairs(protocol: Protocol, dry_run: bool = False) -> Selection:
+    rows = protocol.rows
+    if dry_run and pending_download(protocol.data):
+        # Enough to count the work, without downloading anything.
+        everything = [Photo(Path(), str(row), target=protocol.targets[0]) for row in range(1000)]
+        contents = [photo.name for photo in everything[rows]]
+    else:
+        everything = open_set(protocol.data, "val", protocol.seed)
+        contents = content_digests(everything[rows])
+    if protocol.images and rows.stop > len(everything):
+        raise BenchmarkError(
+            f"--images {protocol.images} asks for more than the {len(everything)} images of "
+            f"{protocol.data}. Ask for fewer, or give a larger set as --data."
+        )
+    pairs = [
+        Pair(photo, content, target)
+        for row, (photo, content) in enumerate(zip(everything[rows], contents, strict=True))
+        for target in _targets(protocol, rows.start + row, photo)
+    ]
+    kept = [pair for pair in pairs if pair.target != pair.label]
+    if not kept:
+        raise BenchmarkError("Every image already shows its target. Choose another --target.")
+    return Selection(kept, len(everything), left_out=len(pairs) - len(kept))
+
+
+def _targets(protocol: Protocol, row: int, photo: Photo) -> Sequence[int]:
+    """By the row in the whole set, so that an image keeps its target in any slice."""
+    match protocol.assignment:
+        case "all":
+            return protocol.targets
+        case "rotate":
+            return [protocol.targets[row % len(protocol.targets)]]
+        case "random":
+            return [random.Random(f"{protocol.seed} {row}").choice(protocol.targets)]
+        case "own" if photo.target is not None:
+            return [photo.target]
+    raise BenchmarkError(f"{photo.name} has no target. Give its label table a 'target' column.")

@@ -1,0 +1,54 @@
+"""What units need in order to run: the hardware, the store, and one loaded model at a time."""
+
+import platform
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+import torch
+
+from benchmark import __version__
+from benchmark.models.classifier import Classifier
+from benchmark.models.hardware import Hardware
+from benchmark.models.sources import Model
+from benchmark.models.tuning import tuned
+from benchmark.runner.fingerprint import fingerprint, library_versions
+from benchmark.runner.store import Store
+
+
+@dataclass
+class Workshop:
+    hardware: Hardware
+    store: Store
+    code: Callable[[str], str] = field(default_factory=lambda: cache(fingerprint))
+    """The fingerprint of a file, taken once a run."""
+    _loaded: dict[object, Classifier] = field(default_factory=dict)
+
+    def surrogate(self, model: Model, size: int | None) -> Classifier:
+        return self._load(model, size, self.hardware.dtype)
+
+    def victim(self, model: Model, size: int | None) -> Classifier:
+        return self._load(model, size, torch.float32)
+
+    def environment(self) -> dict[str, Any]:
+        return {
+            "device": self.hardware.name,
+            "precision": self.hardware.precision,
+            "batch": self.hardware.batch,
+            "threads": torch.get_num_threads(),
+            "benchmark": __version__,
+            "python": platform.python_version(),
+            **library_versions(),
+        }
+
+    def _load(self, model: Model, size: int | None, dtype: torch.dtype) -> Classifier:
+        key = (model.name, size, dtype)
+        if key not in self._loaded:
+            self._loaded.clear()  # Before the next is built, so that memory never holds both.
+            classifier, device = model.load(size), self.hardware.device
+            # A user's code may count on its own types and layout, so it runs as it is.
+            self._loaded[key] = (
+                classifier.to(device) if model.source else tuned(classifier, device, dtype)
+            )
+        return self._loaded[key]

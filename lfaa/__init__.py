@@ -1,0 +1,1 @@
+"""LFAA: Crafting Transferable Targeted Adversarial Examples with Low-Frequency Perturbations."""

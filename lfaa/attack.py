@@ -1,0 +1,27 @@
+from pydantic import Field
+from torch import Tensor
+
+from benchmark.attack.fields import Positive
+from benchmark.attack.filters import Padding
+from benchmark.attack.generative import GenerativeAttack
+from lfaa.frequency import low_pass
+
+
+class LFAA(GenerativeAttack):
+    """Replaces an image's high frequencies with a generated pattern.
+
+    Equation 4 of the paper: x_adv = clip_ε(G(x, c) + W ∗ x).
+    """
+
+    title = "LFAA"
+
+    k: int = Field(4, ge=1, le=15)
+    """The σ of W."""
+    border: Padding = "reflect"
+    """How W sees beyond the image. Zeros darken its edges."""
+    reach: Positive = 2
+    """The range of G, in units of ε. Above 1, G can overrule the detail that W removed."""
+    smooth: bool = True
+
+    def compose(self, images: Tensor, pattern: Tensor, eps: float) -> Tensor:
+        return self.reach * eps * pattern + low_pass(images, self.k, self.border)

@@ -1,0 +1,75 @@
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from toys import tinted
+
+from benchmark.attack.budget import craft, project
+from benchmark.attack.generative import GenerativeAttack
+from benchmark.attack.generator import Generator
+from benchmark.attack.interface import Attack
+from benchmark.attack.lookup import attack_class
+from benchmark.errors import BenchmarkError
+from benchmark.experiments.files import attack_references
+from benchmark.models.hardware import Hardware
+
+RAMP = torch.arange(256, dtype=torch.uint8).expand(2, 3, 256, 256)
+LABELS, TARGETS = torch.tensor([1, 2]), torch.tensor([0, 4])
+
+
+def returning(function):
+    class Fixed(Attack):
+        def craft(self, model, batch):
+            return function(batch)
+
+    return Fixed()
+
+
+def small(name, device="cpu"):
+    attack = attack_class(attack_references()[name])
+    if not issubclass(attack, GenerativeAttack):
+        return attack(steps=2, step=1)
+    attack, hardware = attack(width=4, blocks=1), Hardware.choose(device)
+    return attack.using([Generator(hardware.place(attack.network(6)).eval(), (0, 4), hardware)])
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+@pytest.mark.parametrize("eps", [0, 16])
+@pytest.mark.parametrize("name", attack_references())
+def test_every_attack_stays_within_its_budget(name, eps, device):
+    tensors = [tensor.to(device) for tensor in (RAMP, LABELS, TARGETS)]
+    crafted = craft(small(name, device), tinted().eval().to(device), *tensors, eps).cpu()
+    distance = (crafted.int() - RAMP).abs().max()
+    assert crafted.dtype == torch.uint8
+    assert min(1, eps) <= distance <= eps
+
+
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(eps=st.integers(0, 255), shift=st.floats(-2, 2))
+def test_rounding_never_overshoots(eps, shift):
+    attack = returning(lambda batch: project(batch.images + shift, batch.images, batch.eps))
+    ramp = RAMP[:, :, :1]
+    change = craft(attack, None, ramp, LABELS, TARGETS, eps).int() - ramp
+    assert change.abs().max() <= eps
+    assert abs(change.abs().max() - min(eps, abs(shift) * 255)) <= 0.501
+
+
+@pytest.mark.parametrize(
+    ("function", "complaint"),
+    [
+        (lambda batch: (batch.images + 17 / 255).clamp(0, 1), "left the budget"),
+        (lambda batch: batch.images.add_(0.5).clamp_(0, 1), "left the budget"),
+        (lambda batch: batch.images + 1 / 255, "range"),
+        (lambda batch: batch.images * torch.nan, "NaN"),
+        (lambda batch: batch.images[:1], "shape"),
+        (lambda batch: None, "shape"),
+    ],
+)
+def test_a_faulty_attack_is_stopped_by_name(function, complaint):
+    with pytest.raises(BenchmarkError, match=f"Fixed .*{complaint}"):
+        craft(returning(function), None, RAMP, LABELS, TARGETS, 16)
+
+
+def test_a_generator_refuses_a_class_that_it_never_learned():
+    with pytest.raises(BenchmarkError, match=r"\[0, 4\], and none for 2"):
+        craft(small("lfaa"), None, RAMP, TARGETS, torch.tensor([0, 2]), 16)

@@ -1,0 +1,154 @@
+import io
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from scipy.io import savemat
+from toys import write_photos
+
+from benchmark.data.classes import find_class
+from benchmark.data.imagenet import DEVKIT, GROUND_TRUTH, META
+from benchmark.data.photos import Photo, content_digests, decode, prepare
+from benchmark.data.sets import open_set
+from benchmark.errors import BenchmarkError
+
+PYTHON, SEA_LION = "n01744401", "n02077923"
+
+
+def touch(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
+
+
+def labels(path, split="val", seed=0):
+    return {photo.name: photo.label for photo in open_set(str(path), split, seed)}
+
+
+@pytest.mark.parametrize("text", ["62", PYTHON, "rock python", "Rock_Snake", " Python sebae "])
+def test_a_class_by_index_id_or_name(text):
+    assert find_class(text) == 62
+
+
+@pytest.mark.parametrize(
+    ("mode", "colour", "kind", "expected"),
+    [
+        ("L", 90, "PNG", (90, 90, 90)),
+        ("CMYK", (255, 0, 0, 0), "TIFF", (0, 255, 255)),
+        ("P", (10, 20, 30), "GIF", (10, 20, 30)),
+        ("RGBA", (10, 20, 30, 0), "PNG", (255, 255, 255)),
+        ("I;16", 90 * 257, "PNG", (90, 90, 90)),
+        ("RGB", (0, 0, 0), "WEBP", (0, 0, 0)),
+    ],
+)
+def test_images_read_as_a_viewer_shows_them(tmp_path, mode, colour, kind, expected):
+    Image.new(mode, (8, 8), colour).save(tmp_path / "a.JPEG", kind)
+    assert decode(Photo(tmp_path, "a.JPEG")).getpixel((4, 4)) == expected
+
+
+def test_exif_rotation_is_applied(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.new("RGB", (20, 10)).save(tmp_path / "a.jpg", exif=exif)
+    assert decode(Photo(tmp_path, "a.jpg")).size == (10, 20)
+
+
+def test_preparing_crops_the_centre_without_stretching(tmp_path):
+    image = Image.new("RGB", (600, 200), "red")
+    image.paste("blue", (190, 0, 410, 200))
+    image.save(tmp_path / "a.png")
+    pixels = prepare([Photo(tmp_path, "a.png")], 100)
+    assert pixels.shape == (1, 3, 100, 100)
+    assert pixels[0].flatten(1).unique(dim=1).tolist() == [[0], [0], [255]]
+
+
+def test_truncated_and_huge_images_are_named(tmp_path):
+    write_photos(tmp_path, 1)
+    (tmp_path / "half.png").write_bytes((tmp_path / "00.png").read_bytes()[:2000])
+    Image.new("1", (10_000, 10_000)).save(tmp_path / "huge.png")
+    with pytest.raises(BenchmarkError, match=r"half\.png.*truncated"):
+        content_digests([Photo(tmp_path, "half.png")])
+    with pytest.raises(BenchmarkError, match=r"huge\.png.*100 megapixels"):
+        content_digests([Photo(tmp_path, "huge.png")])
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "file,label\nb é.JPG,150\na.png,62\n",
+        "\ufeffFile;Label\r\nb é.JPG;150\r\n\r\n;\r\na.png;62\r\n",
+        'My photos, labelled\n\n"File name"\t"LABEL"\nb e\u0301\tsea lion\n./a.png\t62.0',
+        "ImageId,TrueLabel\nb é,151\na,63\n",
+    ],
+)
+def test_label_tables_as_people_save_them(tmp_path, table):
+    touch(tmp_path, "a.png", "b é.JPG", "._a.png", ".DS_Store", "Thumbs.db", "__MACOSX/c.png")
+    (tmp_path / "labels.csv").write_bytes(table.encode())
+    assert list(labels(tmp_path).items()) == [("b é.JPG", 150), ("a.png", 62)]
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        (b"file,label\na.png,1\n", "no row for 'a.jpg'"),
+        (b"file,label\na.png,1\na.jpg,2\nc.png,3", "line 4: there is no image 'c.png'"),
+        (b"file,label\na.png,1\na.png,2\n", "line 3: 'a.png' is listed twice"),
+        (b"file,label\na,1\n", "a.jpg or a.png"),
+        (b"file,label\na.png\n", "label is empty"),
+        (b"file,label,label\na.png,1,2\n", "two 'label' columns"),
+        (b"ImageId,TrueLabel\na.png,0\n", "start at 1"),
+        (b"a.png,1\na.jpg,2\n", "no header"),
+        ("file,label\n".encode("utf-16"), "UTF-8"),
+    ],
+)
+def test_a_faulty_table_names_the_cause(tmp_path, table, cause):
+    touch(tmp_path, "a.png", "a.jpg")
+    (tmp_path / "labels.csv").write_bytes(table)
+    with pytest.raises(BenchmarkError, match=cause):
+        labels(tmp_path)
+
+
+def test_the_nips_layout(shared):
+    photos = open_set(str(shared / "data/nips2017"), "val", 0)
+    assert len(photos) == 500
+    assert photos[0][1:] == ("images/0c7ac4a8c9dfa802.png", 305, 778)
+
+
+@pytest.mark.parametrize("root", ["", "ILSVRC/Data/CLS-LOC"])
+def test_an_imagenet_root_gives_each_split(tmp_path, root):
+    touch(tmp_path / root, f"train/{PYTHON}/t.JPEG", f"val/{SEA_LION}/v.JPEG")
+    assert list(labels(tmp_path, "train")) == [f"{PYTHON}/t.JPEG"]
+    assert labels(tmp_path, "val") == {f"{SEA_LION}/v.JPEG": 150}
+
+
+def test_a_seeded_choice_takes_one_of_each_class_first(tmp_path):
+    touch(tmp_path, *(f"{label}/{copy}.jpg" for label in range(20) for copy in range(5)))
+    first, again, other = (list(labels(tmp_path, seed=seed).items())[:20] for seed in (0, 0, 1))
+    assert sorted(label for _, label in first) == list(range(20))
+    assert first == again
+    assert set(first) != set(other)
+
+
+@pytest.mark.parametrize("source", ["kaggle", "devkit", "archive"])
+def test_the_flat_validation_folder(tmp_path, source):
+    one, two = "ILSVRC2012_val_00000001", "ILSVRC2012_val_00000002"
+    touch(tmp_path, f"val/{one}.JPEG", f"val/{two}.JPEG")
+    with pytest.raises(BenchmarkError, match="LOC_val_solution"):
+        labels(tmp_path)
+
+    if source == "kaggle":
+        rows = f"ImageId,PredictionString\n{two},{PYTHON} 1 2 3 4\n{one},{SEA_LION} 1 2 3 4\n"
+        (tmp_path / "LOC_val_solution.csv").write_text(rows)
+    else:
+        kit = tmp_path if source == "devkit" else tmp_path / "elsewhere"
+        touch(kit, GROUND_TRUTH)
+        (kit / GROUND_TRUTH).write_text("2\n1\n")
+        fields = [("ILSVRC2012_ID", object), ("WNID", object)]
+        savemat(meta := io.BytesIO(), {"synsets": np.array([(1, PYTHON), (2, SEA_LION)], fields)})
+        (kit / META).write_bytes(meta.getvalue())
+        if source == "archive":
+            with tarfile.open(Path(tmp_path, f"{DEVKIT}.tar.gz"), "w:gz") as archive:
+                archive.add(kit / DEVKIT, DEVKIT)
+    assert labels(tmp_path) == {f"{one}.JPEG": 150, f"{two}.JPEG": 62}

@@ -1,0 +1,75 @@
+import json
+
+import pytest
+import torch
+import torch.nn.functional as F
+
+from baselines.c_gsp import CGSP
+from baselines.cda import CDA
+from benchmark.attack.generator import read_card
+from benchmark.attack.network import Network
+from benchmark.experiments.files import read_profile
+from benchmark.models.catalogue import CATALOGUE
+from lfaa.attack import LFAA
+from lfaa.frequency import low_pass
+
+IMAGES = torch.rand(2, 3, 40, 52, generator=torch.Generator().manual_seed(0))
+EPS = 16 / 255
+
+
+@pytest.mark.parametrize(
+    ("attack", "count"), [(CDA, 7_841_411), (CGSP, 7_962_883), (LFAA, 7_962_883)]
+)
+def test_the_default_network_is_the_papers(attack, count):
+    assert sum(weights.numel() for weights in attack().network(1000).parameters()) == count
+
+
+@pytest.mark.parametrize("name", ["cda", "cgsp"])
+def test_official_layouts_load(shared, name):
+    layout = json.loads((shared / f"specs/{name}_generator_keys.json").read_text())
+    state = {key: torch.rand(shape) / 100 for key, shape in layout.items()}
+    network = Network.from_official(state)
+    assert network.state_dict()["resblock6.block.6.weight"].equal(state["resblock6.block.6.weight"])
+    assert network(IMAGES, torch.tensor([62, 150])).isfinite().all()
+
+
+def test_at_299_px_the_first_row_and_last_column_go():
+    network, raw = Network(width=2, blocks=1).eval(), []
+    network.blockf.register_forward_hook(lambda *call: raw.append(call[-1]))
+    pattern = network(torch.rand(1, 3, 299, 299), torch.tensor([0]))
+    torch.testing.assert_close(pattern, raw[0][..., 1:, :-1].tanh())
+
+
+@pytest.mark.parametrize(("padding", "mode"), [("reflect", "reflect"), ("zeros", "constant")])
+def test_low_pass_is_equation_3(padding, mode):
+    i = torch.arange(-8, 9)
+    kernel = torch.exp(-(i[:, None] ** 2 + i**2) / 32) / (32 * torch.pi)
+    assert kernel.sum() == pytest.approx(0.9348, abs=1e-4)
+    weights = (kernel / kernel.sum()).expand(3, 1, 17, 17)
+    expected = F.conv2d(F.pad(IMAGES, [8] * 4, mode), weights, groups=3)
+    torch.testing.assert_close(low_pass(IMAGES, 4, padding), expected)
+
+
+def test_each_rule_composes_as_its_paper_says():
+    def half(images, targets):
+        return torch.full_like(images, 0.5)
+
+    def inside(attack):
+        return attack.propose(half, IMAGES, None, EPS)[..., 1:-1, 1:-1]
+
+    torch.testing.assert_close(inside(CDA()), torch.full((2, 3, 38, 50), 0.75))
+    torch.testing.assert_close(inside(CGSP()), (IMAGES + EPS / 2)[..., 1:-1, 1:-1])
+    torch.testing.assert_close(inside(LFAA()), (low_pass(IMAGES, 4) + EPS)[..., 1:-1, 1:-1])
+
+
+@pytest.mark.parametrize("attack", [CDA, CGSP, LFAA])
+def test_shipped_generators_share_one_recipe_and_budget(attack):
+    recipe = attack(**read_profile("standard")["training"])
+    cards = [
+        card for card in map(read_card, recipe.shipped()) if card.attack == attack.title.lower()
+    ]
+    assert sorted(card.targets for card in cards) == [(62,), (150,), (426,), (843,)]
+    for card in cards:
+        assert card.settings == recipe.model_dump()
+        assert card.curve[-1].seen >= 50_000
+        assert card.surrogate_sha256 == CATALOGUE["resnet50"].sha256

@@ -1,0 +1,109 @@
+import pytest
+import timm
+import torch
+import torch.nn.functional as F
+from safetensors.torch import save_file
+from torch import nn
+
+from benchmark.errors import Unavailable
+from benchmark.models.classifier import Classifier
+from benchmark.models.hardware import Hardware
+from benchmark.models.sources import find_model
+from benchmark.models.tuning import tuned
+
+CPU = torch.device("cpu")
+
+
+def made_up(architecture):
+    """The real architecture, with batch norms that do something."""
+    torch.manual_seed(0)
+    network = timm.create_model(architecture)
+    for norm in (module for module in network.modules() if isinstance(module, nn.BatchNorm2d)):
+        for tensor in (norm.weight, norm.running_var):
+            nn.init.uniform_(tensor, 0.5, 1.5)
+        nn.init.normal_(norm.running_mean, std=0.1)
+    return network
+
+
+def norms(model):
+    return sum(isinstance(module, nn.BatchNorm2d) for module in model.modules())
+
+
+def gradient(model, images):
+    images = images.clone().requires_grad_()
+    return torch.autograd.grad(model(images)[:, 0].sum(), images)[0].flatten()
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """Makes one file the cached weights of every model."""
+    file = tmp_path / "model.safetensors"
+    monkeypatch.setattr(
+        "benchmark.models.sources.try_to_load_from_cache", lambda *_, **__: str(file)
+    )
+    return file
+
+
+@pytest.mark.parametrize(("architecture", "unfolded"), [("resnet18", 0), ("densenet121", 62)])
+def test_folding_keeps_the_function_and_the_original(architecture, unfolded):
+    plain, images = Classifier(made_up(architecture)), torch.rand(2, 3, 64, 64)
+    before = norms(plain)
+    fast = tuned(plain, CPU, torch.float32)
+    assert (norms(fast), norms(plain)) == (unfolded, before)
+    torch.testing.assert_close(fast(images), plain(images), atol=1e-3, rtol=1e-3)
+
+
+def test_a_norm_that_does_not_follow_its_neighbour_is_not_folded():
+    class Backwards(nn.Sequential):
+        def forward(self, images):
+            return self[0](self[1](images).relu()).mean((2, 3))
+
+    network = Backwards(nn.Conv2d(3, 3, 3), nn.BatchNorm2d(3))
+    network[1].running_mean.fill_(0.5)
+    assert norms(tuned(Classifier(network), CPU, torch.float32)) == 1
+
+
+def test_bf16_gradients_point_the_same_way_at_any_size():
+    plain = Classifier(made_up("resnet18"))
+    fast = tuned(plain, CPU, torch.bfloat16)
+    for images in (torch.rand(2, 3, 64, 64), torch.rand(1, 3, 71, 71), torch.rand(3, 3, 64, 64)):
+        assert fast(images).dtype == torch.float32
+        assert F.cosine_similarity(gradient(fast, images), gradient(plain, images), dim=0) > 0.9
+
+
+@pytest.mark.parametrize(("native", "expected"), [(True, "bf16"), (False, "fp32")])
+def test_bf16_is_chosen_only_where_it_is_native(monkeypatch, native, expected):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: native)
+    assert Hardware.choose("cpu").precision == expected
+
+
+def test_a_victim_resizes_once_and_never_crops():
+    images = torch.rand(1, 3, 224, 224)
+    seen = Classifier(nn.Identity(), [0.5] * 3, [0.5] * 3, zoom=299 / 224)(images)
+    torch.testing.assert_close(
+        seen, 2 * F.interpolate(images, 299, mode="bilinear") - 1, atol=1e-4, rtol=0
+    )
+
+
+def test_vgg_loads_and_folds_with_made_up_weights(hub):
+    network = made_up("vgg19_bn").eval()
+    save_file(network.state_dict(), hub)
+    fast = tuned(find_model("vgg19_bn").load(224), CPU, torch.float32)
+    images = torch.rand(1, 3, 224, 224)
+    expected = Classifier(network, timm.data.IMAGENET_DEFAULT_MEAN, timm.data.IMAGENET_DEFAULT_STD)
+    assert norms(fast) == 0
+    torch.testing.assert_close(fast(images), expected(images), atol=1e-3, rtol=1e-3)
+
+
+def test_other_weights_than_the_pinned_ones_are_not_kept(hub):
+    save_file({"weight": torch.zeros(1)}, hub)
+    with pytest.raises(Unavailable, match="hf download timm/resnet50"):
+        _ = find_model("resnet50").sha256
+    assert not hub.exists()
+
+
+def test_an_error_page_is_not_kept_as_unpinned_weights(hub):
+    hub.write_text("<html>Try later</html>")
+    with pytest.raises(Unavailable, match="damaged"):
+        _ = find_model("vgg19_bn").sha256
+    assert not hub.exists()

@@ -1,0 +1,157 @@
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from PIL import Image
+from toys import BLIND, SHARPER, SHIFTED, TINTED, write_photos
+
+from benchmark.models.hardware import Hardware
+
+PLUGIN = """
+from helper import STEP
+
+def attack(model, images, targets, eps):
+    return (images + STEP * eps).clamp(0, 1)
+"""
+
+
+def work(run):
+    """The kinds of unit that a run computed."""
+    return {" ".join(line.split()[1:3]) for line in run.err.splitlines() if line.startswith("✓")}
+
+
+def test_a_run_records_every_pair_and_summarises_it(toy):
+    run = toy()
+    assert list(run.summary.columns) == [
+        *["surrogate", "attack", "victim", "white_box", "status", "reason", "variant", "n"],
+        *["clean_acc", "tasr", "tasr_low", "tasr_high", "uasr", "paper"],
+    ]
+    assert run.summary.victim.tolist() == [TINTED, SHARPER, f"mean({SHARPER})"]
+    assert run.summary.white_box.tolist() == [True, False, False]
+    assert run.summary.loc[0, ["n", "clean_acc", "tasr", "uasr"]].tolist() == [10, 100, 100, 100]
+    # Photos 0 and 6 already show their target, class 0.
+    assert run.manifest["left_out"] == 2
+    assert set(run.records.target) == {0, 4}
+    assert set(run.records.linf) == {16}
+    assert (run.records.margin > 0).all()
+    assert (run.records.clean_margin < 0).all()
+    assert run.manifest["rows"][0]["passes"] == 10 * 10
+
+
+def test_finished_units_are_reused(toy):
+    first = toy("--victim", TINTED)
+    assert work(first) == {"Score clean", "Craft MI-FGSM", "Score attacks"}
+    assert work(toy()) == {"Score clean", "Score attacks"}
+    again = toy("--victim", TINTED)
+    assert work(again) == set()
+    pd.testing.assert_frame_equal(again.records, first.records)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [("--eps", 8), ("--seed", 1), ("--set", "mi-fgsm.steps=3"), ("--precision", "bf16")],
+)
+def test_a_change_recomputes_what_depends_on_it(toy, change):
+    toy("--precision", "fp32")
+    assert work(toy("--precision", "fp32", *change)) == {"Craft MI-FGSM", "Score attacks"}
+
+
+def test_a_changed_image_is_crafted_again(toy):
+    toy()
+    Image.open("photos/01.png").rotate(90).save("photos/01.png")
+    assert work(toy()) == {"Score clean", "Craft MI-FGSM", "Score attacks"}
+
+
+def test_code_counts_in_a_key_and_comments_do_not(toy):
+    Path("my.py").write_text(PLUGIN)
+    Path("helper.py").write_text("STEP = 1")
+    options = "--attack", "my.py:attack", "--attack", "tim"
+    toy(*options)
+    Path("helper.py").write_text('"""Docs."""\nSTEP = 1  # A comment.')
+    assert work(toy(*options)) == set()
+    Path("helper.py").write_text("STEP = -1")
+    assert work(toy(*options)) == {"Craft my.py:attack", "Score attacks"}
+
+
+def test_batch_size_changes_nothing(toy, monkeypatch):
+    records = []
+    for batch in (1, 7, 32):
+        monkeypatch.setattr(Hardware, "batch", batch)
+        records.append(toy("--attack", "dim", "--cache", f"cache{batch}").records)
+    for other in records[1:]:
+        pd.testing.assert_frame_equal(other, records[0], atol=2e-3)
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+def test_train_data_trains_once(toy, device):
+    options = "--attack", "cda", "--train-data", "training", "--device", device
+    run = toy(*options)
+    assert "Train CDA" in work(run)
+    assert [card["targets"] for card in run.manifest["rows"][0]["generators"]] == [[0], [4]]
+    assert work(toy(*options)) == set()
+
+
+def test_a_scored_image_is_found_among_training_images_under_any_name(toy):
+    Image.open("photos/03.png").save("training/00.png", compress_level=0)
+    assert "03.png" in toy("--attack", "lfaa", "--train-data", "training", status=2).err
+
+
+def test_without_a_generator_the_row_is_unavailable_and_the_rest_computed(toy):
+    options = "--attack", "lfaa", "--attack", "tim"
+    summary = toy(*options).summary.set_index("attack")
+    assert set(summary.status["lfaa"]) == {"unavailable"}
+    assert summary.tasr["lfaa"].isna().all()
+    assert "--train-data" in summary.reason["lfaa"].iloc[0]
+    assert set(summary.status["tim"]) == {"ok"}
+    assert "--train-data" in toy(*options, "--strict", status=2).err
+
+
+def test_a_run_with_no_cell_at_all_still_reports(toy, cli):
+    assert set(toy("--attack", "lfaa").summary.status) == {"unavailable"}
+    assert "--train-data" in cli("report", "out", "--format", "md").out
+
+
+def test_the_star_follows_the_weights_and_not_the_name(toy):
+    shutil.copy(TINTED.rpartition(":")[0], "copy.py")
+    assert toy("--victim", "copy.py:tinted").summary.white_box.tolist() == [True]
+
+
+@pytest.mark.parametrize(("victim", "cause"), [(SHIFTED, "off by one"), (BLIND, "RGB in [0, 1]")])
+def test_a_model_near_chance_stops_the_run_before_any_attack(toy, victim, cause):
+    run = toy("--victim", victim, "--set", "assignment=all", status=2)
+    assert cause in run.err
+    assert work(run) == {"Score clean"}
+
+
+def test_nan_from_a_victim_is_never_a_robust_score(toy):
+    Path("nan.py").write_text("from toys import *\ndef model(): return Tint(TINTS * torch.nan)")
+    assert "NaN" in toy("--victim", "nan.py:model", status=2).err
+
+
+def test_assignments(toy):
+    def pairs(assignment, *options):
+        records = toy("--victim", TINTED, "--set", f"assignment={assignment}", *options).records
+        return list(zip(records.image, records.target, strict=True))
+
+    assert pairs("rotate", "--images", "1:4") == [("01.png", 4), ("02.png", 0), ("03.png", 4)]
+    assert pairs("all", "--images", 2) == [("00.png", 4), ("01.png", 0), ("01.png", 4)]
+    assert pairs("random") == pairs("random") != pairs("random", "--seed", 1)
+    write_photos(Path("own"), 2)
+    Path("own/labels.csv").write_text("file,label,target\n00.png,0,5\n01.png,1,0\n")
+    assert pairs("own", "--data", "own") == [("00.png", 5), ("01.png", 0)]
+
+
+def test_photos_without_labels_get_no_accuracy(toy):
+    Path("photos/labels.csv").unlink()
+    summary = toy().summary
+    assert set(summary.n) == {12}
+    assert set(summary.tasr) == {100}
+    assert summary[["clean_acc", "uasr"]].isna().all(axis=None)
+
+
+def test_out_replaces_a_run_and_nothing_else(toy):
+    Path("out").mkdir()
+    Path("out/report.md").write_text("My notes")
+    assert "overwritten" in toy(status=2).err
+    assert Path("out/report.md").read_text() == "My notes"

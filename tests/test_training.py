@@ -1,0 +1,101 @@
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import torch
+from safetensors.torch import load_file
+from toys import BLIND, TINTED, write_photos
+
+from benchmark.attack.card import Check
+from benchmark.attack.generator import read_card
+from benchmark.attack.trainer import leaky_project, levelled_off
+
+SMALL = ["training.width=4", "training.blocks=1", "training.crop=64", "training.held_out=4"]
+
+
+@pytest.fixture
+def train(tmp_path):
+    photos = write_photos(tmp_path / "training", 20, seed=1)
+
+    def arguments(*settings, surrogate=TINTED):
+        options = [part for setting in (*SMALL, *settings) for part in ("--set", setting)]
+        return ["train", "--surrogate", surrogate, "--train-data", str(photos), *options]
+
+    return arguments
+
+
+@pytest.mark.parametrize("attack", ["lfaa", "c-gsp"])
+def test_one_conditional_generator_learns_two_opposite_targets(cli, train, attack):
+    command = train(
+        "training.budget=600", "training.batch=8", "training.lr=3e-3", "training.checks=1"
+    )
+    cli(*command, "--attack", attack, "--target", 0, "--target", 3, "--out", "both.safetensors")
+    assert read_card(Path("both.safetensors")).curve[-1].success == {0: 100, 3: 100}
+
+
+@pytest.mark.parametrize("profile", ["paper", "standard"])
+def test_after_kill_9_the_same_command_ends_with_the_same_weights(cli, train, profile):
+    command = train(
+        "training.budget=240", "training.batch=2", "training.checks=6", "training.patience=0"
+    )
+    command += ["--profile", profile, "--target", "0", "--device", "cpu"]
+    process = subprocess.Popen([sys.executable, "-m", "benchmark", *command, "--out", "killed"])
+    while process.poll() is None and not list(Path("cache").glob("*.unfinished")):
+        time.sleep(0.005)
+    process.kill()
+    process.wait()
+
+    assert "resumed at" in cli(*command, "--out", "killed").err
+    cli(*command, "--out", "whole", "--cache", "another")
+    torch.testing.assert_close(load_file("killed"), load_file("whole"), atol=0, rtol=0)
+    assert read_card(Path("killed")).curve == read_card(Path("whole")).curve
+
+
+def test_a_class_that_is_never_learned_is_flagged(cli, train):
+    printed = cli(*train("training.budget=8", surrogate=BLIND), "--target", 2, "--out", "g")
+    assert "class 2 was not learned" in printed.err
+
+
+def test_train_overwrites_nothing(cli, train):
+    command = [*train("training.budget=8"), "--target", 0, "--out", "g"]
+    cli(*command)
+    first = Path("g").read_bytes()
+    assert "Train" not in cli(*command).err
+    assert "g exists" in cli(*command, "--seed", 1, status=2).err
+    assert Path("g").read_bytes() == first
+
+
+def test_a_trained_file_becomes_a_row_with_its_own_settings(cli, train, toy):
+    settings = "training.budget=8", "training.conditional=false", "lfaa.k=2"
+    cli(*train(*settings), "--target", 0, "--target", 4, "--out", "made")
+    files = [part for file in Path("made").iterdir() for part in ("--generator", file)]
+    run = toy("--attack", "lfaa", *files)
+    assert set(run.summary.status) == {"ok"}
+    assert "k=2" in run.summary.variant[0]
+    assert "ε = 8" in toy("--attack", "lfaa", *files, "--eps", 8, status=2).err
+    assert "separate images" in toy("--attack", "lfaa", *files, "--data", "training", status=2).err
+
+
+@pytest.mark.parametrize(
+    ("rates", "patience", "expected"),
+    [
+        ([0, 0, 0, 0], 2, False),
+        ([40, 80, 80, 80.5], 2, True),
+        ([40, 80, 80, 82], 2, False),
+        ([40, 80, 80, 80], 0, False),
+    ],
+)
+def test_training_stops_only_on_a_high_plateau(rates, patience, expected):
+    curve = [Check(seen=0, loss=0, success={0: rate}) for rate in rates]
+    assert levelled_off(curve, patience) is expected
+
+
+@pytest.mark.parametrize("leak", [0, 0.5])
+def test_clipped_pixels_keep_only_gradient_that_leads_back(leak):
+    proposal = torch.tensor([0.55, 0.9, 0.9, 0.1, 0.1], requires_grad=True)
+    projected = leaky_project(proposal, torch.full((5,), 0.5), 0.1, leak)
+    projected.backward(torch.tensor([1.0, 1, -1, 1, -1]))
+    assert projected.tolist() == pytest.approx([0.55, 0.6, 0.6, 0.4, 0.4])
+    assert proposal.grad.tolist() == [1, leak, 0, 0, -leak]
