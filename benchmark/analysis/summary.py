@@ -1,8 +1,6 @@
 """From per-image records to the figures of each cell, and of each row's black-box mean."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from statistics import fmean
 
 import pandas as pd
 
@@ -40,8 +38,8 @@ def summarise(run: Run) -> list[RowSummary]:
     def figures(row: RowInfo, *victims: str) -> Figures:
         models = [manifest.models[victim] for victim in victims]
         white_box = any(manifest.models[row.surrogate].shares_weights(model) for model in models)
-        paper = manifest.quoted and _mean_if_whole(
-            manifest.quoted.rate(row.surrogate, row.attack, victim) for victim in victims
+        paper = (
+            manifest.quoted.mean(row.surrogate, row.attack, victims) if manifest.quoted else None
         )
         if reason := row.reason or models[0].reason:
             return Figures(victims, white_box, paper, reason)
@@ -65,9 +63,3 @@ def summarise(run: Run) -> list[RowSummary]:
         return RowSummary(row, cells, figures(row, *black_box) if black_box else None)
 
     return [summarise_row(row) for row in manifest.rows]
-
-
-def _mean_if_whole(rates: Iterable[float | None]) -> float | None:
-    wanted = list(rates)
-    found = [value for value in wanted if value is not None]
-    return fmean(found) if len(found) == len(wanted) else None

@@ -146,7 +146,7 @@ def leaky_project(proposal: Tensor, clean: Tensor, eps: float, leak: float) -> T
     projected = project(proposal.detach(), clean, eps)
     excess = proposal.detach() - projected
     result = projected + (proposal - proposal.detach())
-    result.register_hook(  # type: ignore[no-untyped-call]
+    result.register_hook(
         lambda gradient: gradient.where(excess == 0, leak * gradient * (gradient * excess > 0))
     )
     return result

@@ -1,7 +1,9 @@
 """Reading the TOML files: experiments, profiles and the names of attacks."""
 
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from pydantic import Field, model_validator
@@ -29,9 +31,10 @@ class Quoted(Settings):
             raise ValueError("Each row needs one rate for each victim")
         return self
 
-    def rate(self, surrogate: str, attack: str, victim: str) -> float | None:
-        row = self.rates.get(surrogate, {}).get(attack, ())
-        return dict(zip(self.victims, row, strict=False)).get(victim)
+    def mean(self, surrogate: str, attack: str, victims: Sequence[str]) -> float | None:
+        """Over exactly these victims, or None if any has no figure."""
+        row = dict(zip(self.victims, self.rates.get(surrogate, {}).get(attack, ()), strict=False))
+        return fmean(row[victim] for victim in victims) if row.keys() >= set(victims) else None
 
 
 class Experiment(Settings):
@@ -52,7 +55,7 @@ def read_experiment(name: str) -> Experiment:
         raise unknown("experiment", name, known, ", or FILE.toml")
     path = known.get(name, Path(name).expanduser())
     layer = _read(path)
-    own = {key: layer.pop(key) for key in ("title", "profiles", "quoted") if key in layer}
+    own: Layer = {key: layer.pop(key) for key in ("title", "profiles", "quoted") if key in layer}
     experiment = Experiment.parse({"title": path.stem, **own, "layer": layer})
     for profile in experiment.profiles:
         read_profile(profile)

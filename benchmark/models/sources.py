@@ -58,8 +58,10 @@ class HubModel(Model):
         self.name, self.entry = name, entry
         self.title, self.origin, self.cost = entry.title, entry.tag, entry.cost
         self.expected_sha256 = entry.sha256 or ""
-        self.config = timm.get_pretrained_cfg(entry.tag)
-        self.repository = self.config.hf_hub_id
+        config = timm.get_pretrained_cfg(entry.tag)
+        if not (config and config.hf_hub_id):
+            raise BenchmarkError(f"{name} isn't on huggingface.co. Load it in FILE.py:factory.")
+        self.config, self.repository = config, config.hf_hub_id
 
     @property
     def download(self) -> str | None:
@@ -154,8 +156,6 @@ def _timm_entry(tag: str) -> Entry:
         if tagged := [known for known in tags if known.startswith(f"{tag}.")]:
             raise BenchmarkError(f"timm:{tag} doesn't say which weights. Use {', '.join(tagged)}.")
         raise BenchmarkError(f"timm has no weights '{tag}'. See timm.list_pretrained() for names.")
-    if not timm.get_pretrained_cfg(tag).hf_hub_id:
-        raise BenchmarkError(f"timm:{tag} isn't on huggingface.co. Load it in FILE.py:factory.")
     pinned = (entry for entry in CATALOGUE.values() if entry.tag == tag)
     return next(pinned, Entry(tag, tag))._replace(title=tag)
 
