@@ -9,6 +9,8 @@ from typing import Any
 from benchmark.errors import BenchmarkError, unknown
 from benchmark.files import digest
 
+_folders: set[Path] = set()
+
 
 def locate(reference: str) -> tuple[Any, Path]:
     """The object that `reference` names, and the file that was imported to get it."""
@@ -31,12 +33,23 @@ def _run_file(path: Path) -> ModuleType:
     if name not in sys.modules:
         module = ModuleType(name)
         module.__file__ = str(path)
-        # As for a script: the file may import its neighbours, and pydantic looks it up by name.
-        sys.path.append(str(path.parent))
-        sys.modules[name] = module
+        _prefer_neighbours(path.parent)
+        sys.modules[name] = module  # pydantic and dataclasses look a class's module up by name.
         try:
             exec(compile(source, path, "exec"), vars(module))
         except BaseException:
             del sys.modules[name]
             raise
     return sys.modules[name]
+
+
+def _prefer_neighbours(folder: Path) -> None:
+    """As for a script, `import net` finds the `net` beside the file, and not another plugin's."""
+    neighbours = {path.stem for path in folder.iterdir() if path.is_dir() or path.suffix == ".py"}
+    for name, module in list(sys.modules.items()):
+        if (top := name.partition(".")[0]) in neighbours:
+            file = str(getattr(module, "__file__", ""))
+            if file.startswith(tuple(str(other / top) for other in _folders - {folder})):
+                del sys.modules[name]
+    _folders.add(folder)
+    sys.path.insert(0, str(folder))

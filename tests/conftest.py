@@ -12,7 +12,7 @@ from toys import SHARPER, TINTED, write_photos
 from benchmark.cli.app import main
 from benchmark.data.photos import prepare
 from benchmark.data.sample import sample_photos
-from benchmark.models.sources import find_model
+from benchmark.models.lookup import find_model
 
 
 def pytest_runtest_setup(item):

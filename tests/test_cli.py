@@ -55,7 +55,11 @@ TRAIN = "train --train-data sample --out g.safetensors"
         (f"{TABLE_2} --attack tim --set logits.steps=3", "tim"),
         (f"{TABLE_2} --out {__file__}/run", "Choose another"),
         (f"{TABLE_2} --cache {__file__}", "Choose another"),
+        (f"{TABLE_2} --target 62 --set assignment=own", "Drop --target"),
+        (f"{TABLE_2} --victim math:sqrt", "no arguments"),
+        (f"{TABLE_2} --victim torch.nn:Identity", "logits"),
         (TRAIN, "--target"),
+        (f"{TRAIN} --target 62 --set images=5", "max_train_images"),
         (f"{TRAIN} --target 62 --attack tim", "nothing to train"),
         (f"{TRAIN} --target 62 --eps 0", "Raise --eps"),
         ("report nowhere", "benchmark run"),
@@ -97,8 +101,8 @@ def test_training_settings_reach_every_generator_and_one_attack_can_differ():
 
 
 def test_a_dry_run_lists_work_and_downloads_and_does_neither(cli, monkeypatch):
-    monkeypatch.setattr("benchmark.models.sources.try_to_load_from_cache", lambda *_, **__: None)
-    monkeypatch.setattr("benchmark.models.sources.hf_hub_download", pytest.fail)
+    monkeypatch.setattr("benchmark.models.hub.try_to_load_from_cache", lambda *_, **__: None)
+    monkeypatch.setattr("benchmark.models.hub.hf_hub_download", pytest.fail)
     monkeypatch.setattr("benchmark.data.nips2017.fetch", pytest.fail)
     printed = cli(*TABLE_2.split(), "--profile", "standard", "--dry-run").out
     assert "Craft Logits on VGG-19-BN" in printed

@@ -64,6 +64,7 @@ def test_preparing_crops_the_centre_without_stretching(tmp_path):
     assert pixels[0].flatten(1).unique(dim=1).tolist() == [[0], [0], [255]]
 
 
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 def test_truncated_and_huge_images_are_named(tmp_path):
     write_photos(tmp_path, 1)
     (tmp_path / "half.png").write_bytes((tmp_path / "00.png").read_bytes()[:2000])
@@ -81,6 +82,7 @@ def test_truncated_and_huge_images_are_named(tmp_path):
         "\ufeffFile;Label\r\nb é.JPG;150\r\n\r\n;\r\na.png;62\r\n",
         'My photos, labelled\n\n"File name"\t"LABEL"\nb e\u0301\tsea lion\n./a.png\t62.0',
         "ImageId,TrueLabel\nb é,151\na,63\n",
+        "file,true_label\nb é,150\na,62\n",
     ],
 )
 def test_label_tables_as_people_save_them(tmp_path, table):

@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from baselines.c_gsp import CGSP
 from baselines.cda import CDA
 from benchmark.attack.generator import read_card
+from benchmark.attack.interface import Batch
 from benchmark.attack.network import Network
 from benchmark.experiments.files import read_profile
 from benchmark.models.catalogue import CATALOGUE
@@ -48,6 +49,30 @@ def test_low_pass_is_equation_3(padding, mode):
     weights = (kernel / kernel.sum()).expand(3, 1, 17, 17)
     expected = F.conv2d(F.pad(IMAGES, [8] * 4, mode), weights, groups=3)
     torch.testing.assert_close(low_pass(IMAGES, 4, padding), expected)
+
+
+@pytest.mark.parametrize(("attack", "centre"), [(CDA, 1), (CGSP, 0.2042), (LFAA, 0.2042)])
+def test_who_smooths_its_pattern(attack, centre):
+    black, impulse = torch.zeros(1, 3, 21, 21), F.pad(torch.ones(1, 3, 1, 1), [10] * 4)
+    proposal = attack().propose(lambda *_: impulse, black, None, EPS)
+    expected = attack().compose(black, torch.full_like(black, centre), EPS)
+    torch.testing.assert_close(proposal[..., 10, 10], expected[..., 10, 10])
+
+
+def test_where_two_generators_know_a_class_only_the_first_is_used():
+    class Flat:
+        def __init__(self, value, targets):
+            self.value, self.targets = value, targets
+
+        def __call__(self, images, targets):
+            return torch.full_like(images, self.value)
+
+    attack = CGSP(smooth=False).using([Flat(0.5, (1, 2)), Flat(-0.25, (2, 3))])
+    grey = torch.full((3, 3, 4, 4), 0.5)
+    crafted = attack.craft(None, Batch(grey, None, torch.tensor([1, 2, 3]), EPS))
+    assert ((crafted - grey)[:, 0, 0, 0] / EPS).tolist() == pytest.approx(
+        [0.5, 0.5, -0.25], abs=1e-4
+    )
 
 
 def test_each_rule_composes_as_its_paper_says():

@@ -8,7 +8,7 @@ from torch import nn
 from benchmark.errors import Unavailable
 from benchmark.models.classifier import Classifier
 from benchmark.models.hardware import Hardware
-from benchmark.models.sources import find_model
+from benchmark.models.lookup import find_model
 from benchmark.models.tuning import tuned
 
 CPU = torch.device("cpu")
@@ -38,9 +38,7 @@ def gradient(model, images):
 def hub(tmp_path, monkeypatch):
     """Makes one file the cached weights of every model."""
     file = tmp_path / "model.safetensors"
-    monkeypatch.setattr(
-        "benchmark.models.sources.try_to_load_from_cache", lambda *_, **__: str(file)
-    )
+    monkeypatch.setattr("benchmark.models.hub.try_to_load_from_cache", lambda *_, **__: str(file))
     return file
 
 

@@ -56,6 +56,16 @@ def test_table_2_has_eight_real_rows(cli):
     assert "quoted" in printed.out
 
 
+def test_a_users_wrapping_of_the_surrogate_is_white_box(cli):
+    Path("wrapped.py").write_text(
+        "from benchmark.models.lookup import find_model\n"
+        "def model(): return find_model('resnet50').load()"
+    )
+    victims = "--victim", "wrapped.py:model", "--victim", "timm:resnet50.tv_in1k"
+    cli("run", "--table", 2, "--attack", "mi-fgsm", *victims, "--images", 1, "--out", "out")
+    assert pd.read_csv("out/summary.csv").white_box.tolist() == [True, True]
+
+
 def test_shipped_generators_serve_only_what_they_were_trained_for(cli):
     command = "run", "--table", 2, "--attack", "lfaa", "--victim", "resnet50", "--images", 1
     for option, value, named in [

@@ -5,9 +5,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from scipy.stats import binomtest
+from toys import SHARPER, TINTED
 
 from benchmark.analysis.rates import rate
 from benchmark.analysis.run import Run
+from benchmark.errors import Unavailable
+from benchmark.models.user import UserModel
 
 NASTY = "=<script>|_%.py:attack"
 
@@ -53,7 +56,7 @@ def test_report_renders_again_what_the_run_wrote(toy, cli, file):
 def test_a_changed_setting_is_in_the_rows_label(toy):
     run = toy("--set", "mi-fgsm.steps=3")
     assert "**MI-FGSM** (steps=3)" in Path("out/report.md").read_text()
-    assert set(run.summary.variant) == {"steps=3"}
+    assert set(run.summary.variant) == {"size=80, steps=3"}
 
 
 def test_edited_or_newer_runs_are_refused(toy, cli):
@@ -64,3 +67,41 @@ def test_edited_or_newer_runs_are_refused(toy, cli):
     predictions = Path("out/predictions.csv")
     predictions.write_text("".join(predictions.read_text().splitlines(keepends=True)[:-1]))
     assert "has changed" in cli("report", "out", status=2).err
+
+
+def test_a_mean_covers_the_victims_scored_and_the_papers_covers_the_same(toy, monkeypatch):
+    class Missing(UserModel):
+        @property
+        def sha256(self):
+            if self.name == "more.py:missing":
+                raise Unavailable("No weights. Fetch them.")
+            return super().sha256
+
+    monkeypatch.setattr("benchmark.models.lookup.UserModel", Missing)
+    Path("more.py").write_text(
+        "from toys import *\n"
+        "def missing(): return Tint(TINTS)\n"
+        "def hard(): return Tint(TINTS * torch.tensor([[0], [1], [1], [1], [1], [1]]))"
+    )
+    victims = [TINTED, SHARPER, "more.py:hard", "more.py:missing"]
+    with Path("toy.toml").open("a") as file:
+        file.write(f"[quoted]\nsource = 'A paper'\nvictims = {victims}\n")
+        file.write(f"rates.'{TINTED}'.mi-fgsm = [99, 10, 20, 90]")
+    summary = toy(*(part for victim in victims for part in ("--victim", victim))).summary
+
+    assert summary.status.tolist() == ["ok", "ok", "ok", "unavailable", "ok"]
+    assert summary.victim[4] == f"mean({SHARPER} more.py:hard)"
+    assert summary.tasr[2] < summary.tasr[1]
+    assert summary.tasr[4] == summary.tasr[1:3].mean()
+    assert summary.paper.tolist() == [99, 10, 20, 90, 15]
+    assert "n/a: No weights. Fetch them." in Path("out/report.md").read_text()
+
+
+def test_runs_in_one_csv_can_be_told_apart(toy, cli):
+    toy("--eps", 8)
+    shutil.move("out", "half")
+    toy()
+    cli("report", "half", "out", "--out", "both.csv")
+    both = pd.read_csv("both.csv")
+    assert both.variant.tolist() == ["eps=8, size=80"] * 3 + ["size=80"] * 3
+    assert both.run.nunique() == 2

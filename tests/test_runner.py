@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import torch
 from PIL import Image
-from toys import BLIND, SHARPER, SHIFTED, TINTED, write_photos
+from toys import BLIND, SHARPER, SHIFTED, TINTED, TINTS, write_photos
 
 from benchmark.models.hardware import Hardware
 
@@ -115,6 +116,36 @@ def test_a_run_with_no_cell_at_all_still_reports(toy, cli):
 def test_the_star_follows_the_weights_and_not_the_name(toy):
     shutil.copy(TINTED.rpartition(":")[0], "copy.py")
     assert toy("--victim", "copy.py:tinted").summary.white_box.tolist() == [True]
+
+
+def test_new_weights_are_scored_again(toy):
+    Path("saved.py").write_text("from toys import *\ndef model(): return Tint(torch.load('w.pt'))")
+    torch.save(70 * TINTS, "w.pt")
+    first = toy("--victim", "saved.py:model")
+    torch.save(7 * TINTS, "w.pt")
+    second = toy("--victim", "saved.py:model")
+    assert work(second) == {"Score clean", "Score attacks"}
+    assert second.records.margin.tolist() == pytest.approx(first.records.margin / 10, abs=1e-3)
+
+
+def test_each_plugin_imports_its_own_neighbours(toy):
+    for folder, step in ("a", 1), ("b", 0.5):
+        Path(folder, "parts").mkdir(parents=True)
+        Path(folder, "my.py").write_text(PLUGIN.replace("helper", "parts.deep"))
+        Path(folder, "parts/deep.py").write_text("from constants import STEP")
+        Path(folder, "constants.py").write_text(f"STEP = {step}")
+    records = toy("--attack", "a/my.py:attack", "--attack", "b/my.py:attack").records
+    assert records.groupby("attack").linf.max().tolist() == [16, 8]
+
+
+def test_an_attack_cannot_spoil_the_surrogate_for_later_rows(toy):
+    Path("spoil.py").write_text(
+        "def attack(model, images, targets, eps):\n"
+        "    model.register_forward_hook(lambda *call: 0 * call[-1])\n"
+        "    return images"
+    )
+    summary = toy("--attack", "spoil.py:attack", "--attack", "mi-fgsm").summary
+    assert summary.tasr.tolist() == [0, 0, 0, 100, 100, 100]
 
 
 @pytest.mark.parametrize(("victim", "cause"), [(SHIFTED, "off by one"), (BLIND, "RGB in [0, 1]")])

@@ -67,6 +67,11 @@ def test_train_overwrites_nothing(cli, train):
     assert Path("g").read_bytes() == first
 
 
+def test_a_slash_makes_out_a_folder(cli, train):
+    cli(*train("training.budget=8"), "--target", 0, "--out", "made/")
+    assert len(list(Path("made").iterdir())) == 1
+
+
 def test_a_trained_file_becomes_a_row_with_its_own_settings(cli, train, toy):
     settings = "training.budget=8", "training.conditional=false", "lfaa.k=2"
     cli(*train(*settings), "--target", 0, "--target", 4, "--out", "made")
@@ -74,6 +79,8 @@ def test_a_trained_file_becomes_a_row_with_its_own_settings(cli, train, toy):
     run = toy("--attack", "lfaa", *files)
     assert set(run.summary.status) == {"ok"}
     assert "k=2" in run.summary.variant[0]
+    assert "photos=20" in run.summary.variant[0]
+    assert "--target" in toy("--attack", "lfaa", *files[:2], status=2).err
     assert "ε = 8" in toy("--attack", "lfaa", *files, "--eps", 8, status=2).err
     assert "separate images" in toy("--attack", "lfaa", *files, "--data", "training", status=2).err
 

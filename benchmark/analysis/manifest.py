@@ -16,9 +16,8 @@ class ModelInfo(Settings):
     sha256: str | None = None
     reason: str = ""
     """Why its weights couldn't be had."""
-
-    def shares_weights(self, other: "ModelInfo") -> bool:
-        return (self.sha256 or self.origin) == (other.sha256 or other.origin)
+    twins: tuple[str, ...]
+    """The models of the run that have its weights, itself among them."""
 
 
 class RowInfo(Settings):
@@ -33,7 +32,7 @@ class RowInfo(Settings):
     passes: int = 0
     """Gradients of the surrogate, counted by image."""
     generators: tuple[dict[str, Any], ...] = ()
-    """The card of each, with the file's hash, and a count in place of the photos' hashes."""
+    """The card of each, with its hash, its unlearned classes, and only a count of its photos."""
 
 
 class Manifest(Settings):

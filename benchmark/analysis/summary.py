@@ -36,12 +36,11 @@ def summarise(run: Run) -> list[RowSummary]:
     manifest = run.manifest
 
     def figures(row: RowInfo, *victims: str) -> Figures:
-        models = [manifest.models[victim] for victim in victims]
-        white_box = any(manifest.models[row.surrogate].shares_weights(model) for model in models)
+        white_box = victims[0] in manifest.models[row.surrogate].twins
         paper = (
             manifest.quoted.mean(row.surrogate, row.attack, victims) if manifest.quoted else None
         )
-        if reason := row.reason or models[0].reason:
+        if reason := row.reason or manifest.models[victims[0]].reason:
             return Figures(victims, white_box, paper, reason)
         frame = pd.concat(
             [records[row.surrogate, row.attack, victim] for victim in victims], ignore_index=True

@@ -50,10 +50,12 @@ class GenerativeAttack(Recipe, Attack):
                 f"{min(strangers)}. Make one with `benchmark train`."
             )
         images = batch.images.clone()
-        for generator in self._generators:
+        # In reverse, so that where two know a class the first has the last word.
+        for generator in reversed(self._generators):
             rows = [i for i, t in enumerate(batch.targets.tolist()) if t in generator.targets]
             if rows:
-                images[rows] = self.propose(generator, images[rows], batch.targets[rows], batch.eps)
+                clean, targets = batch.images[rows], batch.targets[rows]
+                images[rows] = self.propose(generator, clean, targets, batch.eps)
         return project(images, batch.images, batch.eps)
 
     def gradient_passes(self) -> int:

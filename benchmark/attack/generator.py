@@ -30,17 +30,16 @@ class Generator:
 
 
 def save_generator(path: Path, network: Network, card: Card) -> None:
-    """Weights are stored as fp16, and the card in the file's header."""
-    tensors = {
-        name: (tensor.half() if tensor.is_floating_point() else tensor).cpu().contiguous()
-        for name, tensor in network.state_dict().items()
+    """Weights are stored as fp16, but not batch norm's variances, which could overflow it."""
+    tensors = network.state_dict() | {
+        name: w.detach().half() for name, w in network.named_parameters()
     }
+    tensors = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
     write_atomically(path, save(tensors, metadata={"card": card.model_dump_json()}))
 
 
-def load_generator(path: Path, hardware: Hardware) -> Generator:
+def load_generator(path: Path, recipe: Recipe, hardware: Hardware) -> Generator:
     card = read_card(path)
-    recipe = Recipe.parse({k: v for k, v in card.settings.items() if k in Recipe.model_fields})
     network = recipe.network(card.classes)
     network.load_state_dict(load_file(path))
     return Generator(hardware.place(network).eval().requires_grad_(False), card.targets, hardware)

@@ -37,7 +37,7 @@ def _attacks() -> Iterator[Line]:
 
 def _models() -> Iterator[Line]:
     from benchmark.models.catalogue import CATALOGUE
-    from benchmark.models.sources import HubModel
+    from benchmark.models.hub import HubModel
 
     for name, entry in CATALOGUE.items():
         model = HubModel(name, entry)

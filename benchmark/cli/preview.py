@@ -8,7 +8,7 @@ from rich.table import Column, Table
 
 from benchmark.cli.console import duration, results
 from benchmark.data.sets import pending_download
-from benchmark.models.sources import Model
+from benchmark.models.model import Model
 from benchmark.runner.estimate import seconds_per_cost
 from benchmark.runner.unit import Unit
 from benchmark.runner.workshop import Workshop

@@ -18,7 +18,17 @@ class Meter:
     def __init__(self, units: Sequence[Unit]) -> None:
         self.total = sum(unit.cost for unit in units if not unit.done)
         self.done = self.resumed = 0.0
-        self.started = time.monotonic()
+        self.started = self.logged = time.monotonic()
+        self.bar = Progress(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            TaskProgressColumn(),
+            TextColumn("{task.fields[left]}", style="dim"),
+            console=messages,
+            transient=True,
+            disable=not messages.is_terminal,
+        )
+        self.task = self.bar.add_task("", total=self.total, left="")
 
     @property
     def time_left(self) -> str:
@@ -29,31 +39,28 @@ class Meter:
 
     def work(self, units: Sequence[Unit]) -> None:
         """Compute those of `units` that the store lacks."""
-        columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
-        left = TextColumn("{task.fields[left]}", style="dim")
-        shown = messages.is_terminal
-        with Progress(*columns, left, console=messages, transient=True, disable=not shown) as bar:
-            task = bar.add_task("", total=self.total, completed=int(self.done), left="")
+        with self.bar:
             for label, part in groupby((u for u in units if not u.done), lambda unit: unit.label):
-                started = logged = time.monotonic()
-                bar.update(task, description=label)
+                started = time.monotonic()
                 for unit in part:
-                    before = self.done
-                    for tick in unit.compute():
-                        self.done = before + tick.share * unit.cost
-                        self.resumed += tick.resumed * tick.share * unit.cost
-                        bar.update(task, completed=self.done, left=self.time_left)
-                        if tick.news or (
-                            not shown and time.monotonic() - logged > LOG_EVERY_SECONDS
-                        ):
-                            self._log(
-                                f"  {label}: {tick.news or f'{self.done / self.total:.0%} of all'}"
-                            )
-                            logged = time.monotonic()
-                    self.done = before + unit.cost
+                    self._follow(unit)
                 self._log(f"✓ {label} in {duration(time.monotonic() - started)}")
 
+    def _follow(self, unit: Unit) -> None:
+        before = self.done
+        self.bar.update(self.task, description=unit.label)
+        for tick in unit.compute():
+            self.done = before + tick.share * unit.cost
+            self.resumed += tick.resumed * tick.share * unit.cost
+            self.bar.update(self.task, completed=self.done, left=self.time_left)
+            if tick.news:
+                self._log(f"  {unit.label}: {tick.news}")
+            elif self.bar.disable and time.monotonic() - self.logged > LOG_EVERY_SECONDS:
+                self._log(f"  {unit.label}: {self.done / self.total:.0%} of all the work")
+        self.done = before + unit.cost
+
     def _log(self, line: str) -> None:
-        # A terminal has the bar, which a log file lacks.
-        left = "" if messages.is_terminal else self.time_left
-        say(f"{line} ({left})" if left else line, style="dim")
+        # A log file has no bar to show the time left.
+        shown = self.bar.disable and self.done < self.total * 0.999
+        say(f"{line} ({self.time_left})" if shown and self.time_left else line, style="dim")
+        self.logged = time.monotonic()

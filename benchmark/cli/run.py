@@ -3,8 +3,8 @@
 import shlex
 import sys
 from datetime import datetime
-from itertools import count
 from pathlib import Path
+from secrets import token_hex
 from typing import Annotated, Any
 
 from typer import Option
@@ -80,7 +80,8 @@ def run(
         seed=seed,
     )
     protocol = resolve(chosen, profile, asked, overrides or ())
-    check_replaceable(out or Path("runs"))
+    folder = out or _new_folder(f"{Path(name).stem}-{profile}")
+    check_replaceable(folder)
     workshop = Workshop(Hardware.choose(device, precision), Store.at(cache))
     plan = make_plan(protocol, workshop, dry_run)
     for reason in plan.reasons:
@@ -93,12 +94,10 @@ def run(
 
     execute(plan, Meter(plan.units).work)
     finished = record(plan, chosen, profile, shlex.join(["benchmark", *sys.argv[1:]]))
-    folder = out or _new_folder(f"{Path(name).stem}-{profile}")
     results.print(terminal.render(publish(finished, folder)))
     results.print(f"\nReport: {folder / 'report.html'}", soft_wrap=True)
 
 
 def _new_folder(name: str) -> Path:
     stem = f"{datetime.now():%Y%m%d-%H%M%S}-{name}"
-    folders = (Path("runs", f"{stem}-{copy}" if copy > 1 else stem) for copy in count(1))
-    return next(folder for folder in folders if not folder.exists())
+    return Path("runs", f"{stem}-{token_hex(2)}")  # Two runs may start in the same second.

@@ -1,5 +1,6 @@
 """`benchmark train`"""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +11,8 @@ from benchmark.cli.console import results, say
 from benchmark.cli.options import WHAT
 from benchmark.errors import BenchmarkError
 from benchmark.files import check_writable, write_atomically
+
+SCORING_ONLY = ("data", "images", "max_images", "assignment", "victims", "generators")
 
 
 def train(
@@ -23,7 +26,7 @@ def train(
         ),
     ],
     out: Annotated[
-        Path, Option(help="The file to write, or a folder for several.", metavar="PATH")
+        str, Option(help="The file to write, or a folder/ for several.", metavar="PATH")
     ],
     attack: Annotated[
         str, Option(help="cda, c-gsp or lfaa.", metavar="NAME", rich_help_panel=WHAT)
@@ -64,13 +67,18 @@ def train(
         seed=seed,
     )
     protocol = resolve(Experiment(title="", layer={}), profile, asked, overrides or ())
+    for override in overrides or ():
+        if (key := override.partition("=")[0].strip()) in SCORING_ONLY:
+            raise BenchmarkError(f"'{key}' has no bearing on training. Try max_train_images.")
+    path = Path(out).expanduser()
+    check_writable(path.parent)
     workshop = Workshop(Hardware.choose(device, precision), Store.at(cache))
     units = plan_training(protocol, workshop, dry_run)
 
-    if out.is_dir() or (len(units) > 1 and not out.suffix):
-        files = {out / unit.file_name: unit for unit in units}
+    if path.is_dir() or out.endswith(("/", os.sep)) or (len(units) > 1 and not path.suffix):
+        files = {path / unit.file_name: unit for unit in units}
     elif len(units) == 1:
-        files = {out: units[0]}
+        files = {path: units[0]}
     else:
         raise BenchmarkError(f"This trains {len(units)} generators. Give --out a folder.")
     for file, unit in files.items():

@@ -15,7 +15,23 @@ from torchvision.transforms.v2 import functional as transforms
 
 from benchmark.errors import BenchmarkError
 
-SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".avif")
+SUFFIXES = (
+    ".jpg",
+    ".jpeg",
+    ".jfif",
+    ".png",
+    ".webp",
+    ".bmp",
+    ".gif",
+    ".tif",
+    ".tiff",
+    ".avif",
+    ".ppm",
+    ".pgm",
+    ".heic",
+    ".heif",
+)
+"""Pillow can't read HEIC. It is listed so that such a photo is refused, and not overlooked."""
 MAX_MEGAPIXELS = 100
 
 Result = TypeVar("Result")
@@ -68,7 +84,9 @@ def decode(photo: Photo) -> Image.Image:
             f"{path} is too large: the limit is {MAX_MEGAPIXELS} megapixels. Scale it down."
         ) from None
     except (OSError, SyntaxError, ValueError) as error:
-        raise BenchmarkError(f"Can't read {path} ({error}). Replace or remove it.") from error
+        raise BenchmarkError(
+            f"Can't read {path} ({error}). Save it again as PNG or JPEG, or remove it."
+        ) from error
     if image.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it.
         image = Image.fromarray((np.asarray(image) / 257).round().clip(0, 255).astype(np.uint8))
     if image.has_transparency_data:

@@ -52,13 +52,19 @@ def _table_in(folder: Path) -> Path | None:
 
 def _image_files(folder: Path) -> list[str]:
     files = []
-    for parent, folders, names in os.walk(folder, followlinks=True):
+    for parent, folders, names in os.walk(folder, onerror=_refuse, followlinks=True):
         folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
         prefix = f"{Path(parent).relative_to(folder).as_posix()}/".removeprefix("./")
         files += [prefix + n for n in names if n.lower().endswith(SUFFIXES) and n[0] != "."]
     if not files:
-        raise BenchmarkError(f"{folder} holds no images. Give a folder of {' '.join(SUFFIXES)}.")
+        raise BenchmarkError(f"{folder} holds no images. Give a folder of PNG or JPEG files.")
     return sorted(files)
+
+
+def _refuse(error: OSError) -> None:
+    raise BenchmarkError(
+        f"Can't list {error.filename} ({error.strerror}). Fix it, or move it away."
+    )
 
 
 def _unlabelled(folder: Path, files: list[str]) -> list[Photo]:

@@ -16,10 +16,10 @@ from benchmark.errors import BenchmarkError
 HEADERS = {
     "file": ("imageid", "file", "filename", "image", "path"),
     "label": ("truelabel", "label", "class"),
-    "target": ("targetclass", "target", "targetedlabel"),
+    "target": ("targetclass", "target"),
 }
 COUNTED_FROM_ONE = ("truelabel", "targetclass")
-"""The NIPS 2017 columns, whose class 0 is TensorFlow's background."""
+"""Beside `ImageId` these are NIPS 2017's, whose class 0 is TensorFlow's background."""
 
 
 class Cell(NamedTuple):
@@ -36,8 +36,9 @@ def read_table(table: Path, files: Sequence[str]) -> list[Photo]:
             name = _find_file(row["file"].text, spellings)
             if name in photos:
                 raise BenchmarkError(f"'{name}' is listed twice. Remove one of its rows.")
-            target = _class(row["target"]) if "target" in row and row["target"].text else None
-            photos[name] = Photo(table.parent, name, _class(row["label"]), target)
+            nips = row["file"].header == "imageid"
+            target = _class(row["target"], nips) if "target" in row and row["target"].text else None
+            photos[name] = Photo(table.parent, name, _class(row["label"], nips), target)
         except BenchmarkError as error:
             raise BenchmarkError(f"{table}, line {line}: {error}") from None
     if unlisted := [name for name in files if name not in photos]:
@@ -109,11 +110,11 @@ def _normal(name: str) -> str:
     return unicodedata.normalize("NFC", name).replace("\\", "/").removeprefix("./")
 
 
-def _class(cell: Cell) -> int:
+def _class(cell: Cell, nips: bool) -> int:
     text = re.sub(r"^([0-9]+)\.0+$", r"\1", cell.text)  # As spreadsheets save whole numbers.
     if not text:
         raise BenchmarkError("the label is empty. Fill it in.")
-    index = find_class(text) - (cell.header in COUNTED_FROM_ONE and text.isdigit())
+    index = find_class(text) - (nips and cell.header in COUNTED_FROM_ONE and text.isdigit())
     if index < 0:
         raise BenchmarkError("NIPS labels start at 1. For labels from 0, name the column 'label'.")
     return index

@@ -7,6 +7,8 @@ from pydantic import BeforeValidator, Field, field_validator
 
 from benchmark.settings import Settings
 
+PAPER_TRAINING_IMAGES = 10_000
+
 
 def _grey_levels(value: object) -> int:
     if not (match := re.fullmatch(r"([0-9]+)(\.0*)?( ?/ ?255)?", str(value).strip())):
@@ -43,7 +45,7 @@ class Protocol(Settings):
     seed: int = Field(0, ge=0, lt=2**63)
 
     train_data: str | None = None
-    max_train_images: int = Field(10_000, ge=2)
+    max_train_images: int = Field(PAPER_TRAINING_IMAGES, ge=2)
     generators: tuple[str, ...] = ()
     """Files made by `benchmark train`."""
 
@@ -61,6 +63,12 @@ class Protocol(Settings):
     @classmethod
     def _drop_repeats(cls, values: tuple[Any, ...]) -> tuple[Any, ...]:
         return tuple(dict.fromkeys(values))
+
+    def departures(self) -> list[str]:
+        """What makes every row unlike the paper's, whatever the images."""
+        fields = type(self).model_fields
+        watched = {name: getattr(self, name) for name in ("eps", "size", "resize")}
+        return [f"{k}={value}" for k, value in watched.items() if value != fields[k].default]
 
     @property
     def rows(self) -> slice:

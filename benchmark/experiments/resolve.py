@@ -36,6 +36,11 @@ def resolve(
             f"The {profile} profile needs ImageNet. Give its folder as --data and --train-data."
         )
 
+    if fields.get("assignment") == "own" and "targets" in options:
+        raise BenchmarkError(
+            "With assignment=own the label table gives the targets. Drop --target."
+        )
+
     names = list(dict.fromkeys(_texts(fields, "attacks")))
     # A generator's file brings the settings that it was trained with.
     cards = [read_card(Path(file).expanduser()) for file in _texts(fields, "generators")]

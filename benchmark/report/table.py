@@ -1,5 +1,6 @@
 """A run as a table: what every view shows, already in words."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -75,6 +76,7 @@ def tabulate(run: Run) -> Table:
             *_legend(manifest),
             *_means(manifest, summary),
             *_variants(manifest),
+            *_unlearned(manifest),
             *_gaps(manifest),
         ],
         manifest=manifest,
@@ -95,7 +97,9 @@ def _cell(figures: Figures | None) -> Cell:
     if figures.tasr is None:
         return Cell(paper=paper)
     value, low, high = figures.tasr
-    return Cell(f"{value:.1f}{'*' * figures.white_box}", f"{low:.0f}–{high:.0f}", paper, value)
+    # Rounded outwards, so that the interval always holds the rate.
+    interval = f"{math.floor(round(low, 6))}–{math.ceil(round(high, 6))}"
+    return Cell(f"{value:.1f}{'*' * figures.white_box}", interval, paper, value)
 
 
 def _setup(manifest: Manifest) -> list[str]:
@@ -140,6 +144,15 @@ def _variants(manifest: Manifest) -> list[str]:
     for departure, titles in attacks.items():
         shared[_join(titles)].append(departure)
     return [f"Unlike the paper's {who}, ours: {', '.join(what)}." for who, what in shared.items()]
+
+
+def _unlearned(manifest: Manifest) -> list[str]:
+    return [
+        f"{row.title} on {manifest.models[row.surrogate].title} hardly learned class {target}."
+        for row in manifest.rows
+        for generator in row.generators
+        for target in generator["unlearned"]
+    ]
 
 
 def _gaps(manifest: Manifest) -> list[str]:

@@ -58,7 +58,8 @@ class Crafting(Unit):
 
     def compute(self) -> Iterator[Tick]:
         hardware, attack = self.workshop.hardware, self._attack()
-        model = self.workshop.surrogate(self.surrogate.model, self.surrogate.size)
+        borrower = None if self.method.is_ours else self.method.name
+        model = self.workshop.surrogate(self.surrogate.model, self.surrogate.size, borrower)
         clean, labels, targets = self.shard.pixels(), self.shard.labels(), self.shard.targets()
         crafted = torch.empty_like(clean)
         started, passes = time.perf_counter(), model.passes
@@ -66,7 +67,7 @@ class Crafting(Unit):
             pixels, known, wanted = (
                 part[rows].to(hardware.device) for part in (clean, labels, targets)
             )
-            # Every batch of a shard makes the same draws, so the batch size doesn't matter.
+            # Each batch repeats the shard's draws, so a transform doesn't depend on batch size.
             with hardware.seeded(seed_of(self.protocol.seed, self.shard.key)):
                 known = _or_predicted(known, model, pixels)
                 crafted[rows] = craft(attack, model, pixels, known, wanted, self.protocol.eps).cpu()
@@ -85,7 +86,9 @@ class Crafting(Unit):
         attack = self.method.attack
         if isinstance(attack, GenerativeAttack):
             hardware = self.workshop.hardware
-            return attack.using([load_generator(file.path, hardware) for file in self.generators])
+            return attack.using(
+                [load_generator(file.path, attack, hardware) for file in self.generators]
+            )
         return attack
 
 

@@ -13,14 +13,7 @@ FEWEST_IMAGES_TO_JUDGE = 10
 NEAR_CHANCE = 0.05
 
 
-def compute_quietly(units: Sequence[Unit]) -> None:
-    for unit in units:
-        if not unit.done:
-            for _ in unit.compute():
-                pass
-
-
-def execute(plan: Plan, work: Callable[[Sequence[Unit]], None] = compute_quietly) -> None:
+def execute(plan: Plan, work: Callable[[Sequence[Unit]], None]) -> None:
     """Clean accuracy comes first: a model that can't see would look perfectly robust."""
     for name, units in plan.clean.items():
         work(units)

@@ -10,7 +10,7 @@ from benchmark.attack.generator import read_card
 from benchmark.errors import BenchmarkError, Unavailable
 from benchmark.experiments.protocol import Protocol
 from benchmark.files import file_digest
-from benchmark.models.sources import check_classes, find_model
+from benchmark.models.lookup import check_classes, find_model
 from benchmark.runner.crafting import GeneratorFile
 from benchmark.runner.method import Method
 from benchmark.runner.pairs import Selection
@@ -62,6 +62,11 @@ class GeneratorSupply:
                 )
                 self.training.append(unit)
                 files.append(GeneratorFile(unit.path, unit.key, group))
+        elif wanted and any(file.path in self.given for file in files):
+            raise BenchmarkError(
+                f"The generators given for {method.name} lack class {min(wanted)}. "
+                "Name their classes with --target, or add --train-data to train the rest."
+            )
         elif wanted:
             lack = min(nearest, default=f"class {min(wanted)} on {surrogate.model.title}")
             raise Unavailable(f"No generator is shipped for {lack}. Add --train-data to train one.")
@@ -92,7 +97,10 @@ class GeneratorSupply:
 
 def plan_training(protocol: Protocol, workshop: Workshop, dry_run: bool = False) -> list[Training]:
     """The generators of the first attack on the first surrogate, with nothing to score."""
-    method, model = Method.of(protocol.attacks[0]), find_model(protocol.surrogates[0])
+    method, model = (
+        Method.of(protocol.attacks[0]),
+        find_model(protocol.surrogates[0], protocol.size),
+    )
     attack = method.attack
     if not isinstance(attack, GenerativeAttack):
         raise BenchmarkError(f"{method.title} has nothing to train. Choose cda, c-gsp or lfaa.")

@@ -24,6 +24,10 @@ class Method:
         return cls(choice.name, attack, key)
 
     @property
+    def is_ours(self) -> bool:
+        return ":" not in self.name
+
+    @property
     def title(self) -> str:
         # A user's subclass of one of ours inherits its title, and must not pass for it.
-        return self.name if ":" in self.name else self.attack.title
+        return self.attack.title if self.is_ours else self.name

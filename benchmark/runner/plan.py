@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from benchmark.attack.generative import GenerativeAttack
 from benchmark.errors import Unavailable
 from benchmark.experiments.protocol import Protocol
-from benchmark.models.sources import Model, check_classes, find_model
+from benchmark.models.lookup import check_classes, find_model
+from benchmark.models.model import Model
 from benchmark.runner.crafting import Crafting, GeneratorFile
 from benchmark.runner.generators import GeneratorSupply
 from benchmark.runner.method import Method
@@ -70,7 +71,9 @@ class Plan:
 def make_plan(protocol: Protocol, workshop: Workshop, dry_run: bool = False) -> Plan:
     """A dry run downloads nothing, and takes it that every download would work."""
     methods = [Method.of(choice) for choice in protocol.attacks]
-    models = {name: find_model(name) for name in (*protocol.surrogates, *protocol.victims)}
+    models = {
+        name: find_model(name, protocol.size) for name in (*protocol.surrogates, *protocol.victims)
+    }
     check_classes(list(models.values()), protocol.targets)
     selection = select_pairs(protocol, dry_run)
     check_classes(list(models.values()), selection.targets, [p.label for p in selection.pairs])

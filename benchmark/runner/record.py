@@ -12,6 +12,7 @@ from benchmark.analysis.run import COLUMNS, Run
 from benchmark.attack.generator import read_card
 from benchmark.data.classes import class_name
 from benchmark.experiments.files import Experiment
+from benchmark.experiments.protocol import PAPER_TRAINING_IMAGES
 from benchmark.files import file_digest
 from benchmark.runner.crafting import GeneratorFile
 from benchmark.runner.plan import Plan, Row
@@ -67,24 +68,29 @@ def _column(units: Sequence[Unit], name: str) -> list[Any]:
 
 def _model_info(plan: Plan, name: str) -> ModelInfo:
     model, subject = plan.models[name], plan.subjects.get(name)
+    others = plan.subjects if subject else ()
+    twins = [other for other in others if model.shares_weights(plan.models[other])]
     return ModelInfo(
         title=model.title,
         origin=model.origin,
         sha256=subject.sha256 if subject else None,
         reason=plan.missing.get(name, ""),
+        twins=tuple(twins or [name]),
     )
 
 
 def _row_info(row: Row) -> RowInfo:
+    generators = tuple(map(_generator_info, row.generators))
+    photos = sorted({generator["photos"] for generator in generators} - {PAPER_TRAINING_IMAGES})
     return RowInfo(
         surrogate=row.surrogate,
         attack=row.method.name,
         title=row.method.title,
-        departures=tuple(row.method.attack.departures()),
+        departures=(*row.method.attack.departures(), *map("photos={}".format, photos)),
         reason=row.reason,
         seconds=round(sum(_column(row.crafting, "seconds")), 2),
         passes=sum(_column(row.crafting, "passes")),
-        generators=tuple(map(_generator_info, row.generators)),
+        generators=generators,
     )
 
 
@@ -92,5 +98,6 @@ def _generator_info(file: GeneratorFile) -> dict[str, Any]:
     card = read_card(file.path)
     return card.model_dump(mode="json") | {
         "photos": len(card.photos),
+        "unlearned": card.unlearned,
         "sha256": file_digest(file.path),
     }

@@ -1,6 +1,5 @@
 """The unit that shows one shard of images, clean or crafted, to one victim."""
 
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -42,7 +41,6 @@ class Scoring(Unit):
         hardware, store = self.workshop.hardware, self.workshop.store
         model = self.workshop.victim(self.victim.model, self.victim.size)
         pixels = store.read(self.crafted, "pixels") if self.crafted else self.shard.pixels()
-        started = time.perf_counter()
         with torch.no_grad():
             batches = pixels.to(hardware.device).split(hardware.batch)
             logits = torch.cat([model(batch / 255) for batch in batches]).cpu()
@@ -54,7 +52,6 @@ class Scoring(Unit):
         result = {
             "prediction": logits.argmax(1),
             "margin": pick(logits, targets) - rivals(logits, targets).amax(1),
-            "seconds": torch.tensor(time.perf_counter() - started),
         }
         store.write(self.key, result)
         yield Tick(1)

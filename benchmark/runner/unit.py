@@ -10,7 +10,7 @@ from torch import Tensor
 
 from benchmark.experiments.protocol import Protocol
 from benchmark.files import digest
-from benchmark.models.sources import Model
+from benchmark.models.model import Model
 from benchmark.runner.fingerprint import fingerprint
 from benchmark.runner.workshop import Workshop
 

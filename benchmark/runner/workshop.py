@@ -11,7 +11,7 @@ import torch
 from benchmark import __version__
 from benchmark.models.classifier import Classifier
 from benchmark.models.hardware import Hardware
-from benchmark.models.sources import Model
+from benchmark.models.model import Model
 from benchmark.models.tuning import tuned
 from benchmark.runner.fingerprint import fingerprint, library_versions
 from benchmark.runner.store import Store
@@ -25,11 +25,12 @@ class Workshop:
     """The fingerprint of a file, taken once a run."""
     _loaded: dict[object, Classifier] = field(default_factory=dict)
 
-    def surrogate(self, model: Model, size: int | None) -> Classifier:
-        return self._load(model, size, self.hardware.dtype)
+    def surrogate(self, model: Model, size: int | None, borrower: str | None = None) -> Classifier:
+        """A `borrower` gets a copy to itself, since it may leave hooks or other changes behind."""
+        return self._load(model, size, self.hardware.dtype, borrower)
 
     def victim(self, model: Model, size: int | None) -> Classifier:
-        return self._load(model, size, torch.float32)
+        return self._load(model, size, torch.float32, borrower=None)
 
     def environment(self) -> dict[str, Any]:
         return {
@@ -42,8 +43,10 @@ class Workshop:
             **library_versions(),
         }
 
-    def _load(self, model: Model, size: int | None, dtype: torch.dtype) -> Classifier:
-        key = (model.name, size, dtype)
+    def _load(
+        self, model: Model, size: int | None, dtype: torch.dtype, borrower: str | None
+    ) -> Classifier:
+        key = (model.name, size, dtype, borrower)
         if key not in self._loaded:
             self._loaded.clear()  # Before the next is built, so that memory never holds both.
             classifier, device = model.load(size), self.hardware.device

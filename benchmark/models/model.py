@@ -1,0 +1,57 @@
+"""A model by name. Nothing is downloaded or built until it is asked for."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from benchmark.files import digest
+from benchmark.models.classifier import Classifier
+
+
+class Model(ABC):
+    name: str
+    title: str
+    origin: str
+    classes: int
+    source: Path | None = None
+    """The user's file that defines it."""
+    cost: float = 1
+    expected_sha256: str = ""
+    """The pinned hash, which is known before any download."""
+
+    @property
+    def download(self) -> str | None:
+        """What would have to be downloaded first."""
+        return None
+
+    @cached_property
+    @abstractmethod
+    def sha256(self) -> str:
+        """The identity of the weights. Raises `Unavailable` if they can't be had."""
+
+    @abstractmethod
+    def load(self, size: int | None = None) -> Classifier:
+        """The classifier, resizing images of `size` to its own size; with None, not resizing."""
+
+    def shares_weights(self, other: "Model") -> bool:
+        if self.source or other.source:
+            # A user's module may wrap a hub model, with other names and its own normalisation.
+            return self._parameters_digest == other._parameters_digest
+        return self.sha256 == other.sha256
+
+    @cached_property
+    def _parameters_digest(self) -> str:
+        hashes = sorted(tensor_digest([weights]) for weights in self.load().parameters())
+        return digest(hashes or self.sha256)
+
+
+def tensor_digest(tensors: Iterable[Tensor]) -> str:
+    hasher = hashlib.sha256()
+    for tensor in tensors:
+        hasher.update(tensor.detach().cpu().flatten().contiguous().view(torch.uint8).numpy().data)
+    return hasher.hexdigest()
