@@ -101,6 +101,7 @@ def test_label_tables_as_people_save_them(tmp_path, table):
         (b"file,label\na.png\n", "label is empty"),
         (b"file,label,label\na.png,1,2\n", "two 'label' columns"),
         (b"ImageId,TrueLabel\na.png,0\n", "start at 1"),
+        (b"file;label\na.png;1.000\n", "Unknown class '1.000'"),
         (b"a.png,1\na.jpg,2\n", "no header"),
         ("file,label\n".encode("utf-16"), "UTF-8"),
     ],

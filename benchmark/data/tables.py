@@ -111,7 +111,8 @@ def _normal(name: str) -> str:
 
 
 def _class(cell: Cell, nips: bool) -> int:
-    text = re.sub(r"^([0-9]+)\.0+$", r"\1", cell.text)  # As spreadsheets save whole numbers.
+    # Spreadsheets save 62 as 62.0. But 1.000 may be a thousand, so it is left to be refused.
+    text = re.sub(r"^([0-9]+)\.00?$", r"\1", cell.text)
     if not text:
         raise BenchmarkError("the label is empty. Fill it in.")
     index = find_class(text) - (nips and cell.header in COUNTED_FROM_ONE and text.isdigit())
