@@ -9,6 +9,7 @@ from benchmark.errors import Unavailable
 from benchmark.models.classifier import Classifier
 from benchmark.models.hardware import Hardware
 from benchmark.models.lookup import find_model
+from benchmark.models.stem import speed_up_stem
 from benchmark.models.tuning import tuned
 
 CPU = torch.device("cpu")
@@ -67,6 +68,16 @@ def test_bf16_gradients_point_the_same_way_at_any_size():
     for images in (torch.rand(2, 3, 64, 64), torch.rand(1, 3, 71, 71), torch.rand(3, 3, 64, 64)):
         assert fast(images).dtype == torch.float32
         assert F.cosine_similarity(gradient(fast, images), gradient(plain, images), dim=0) > 0.9
+
+
+@pytest.mark.parametrize("size", [(32, 32), (33, 47)])
+def test_the_stems_gradient_is_exact(size):
+    stem, images = nn.Conv2d(3, 8, 7, 2, 3).requires_grad_(False), torch.rand(2, 3, *size)
+    expected = gradient(lambda x: stem(x).square().sum(1, keepdim=True), images)
+    speed_up_stem(stem)
+    torch.testing.assert_close(
+        gradient(lambda x: stem(x).square().sum(1, keepdim=True), images), expected
+    )
 
 
 @pytest.mark.parametrize(("native", "expected"), [(True, "bf16"), (False, "fp32")])

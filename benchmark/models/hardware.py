@@ -1,5 +1,7 @@
 """Where networks run, and in which precision."""
 
+import ctypes
+import platform
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,6 +35,7 @@ class Hardware:
         # cuDNN would otherwise round fp32 to TF32, and add up gradients in any order.
         torch.backends.cudnn.allow_tf32 = False
         torch.backends.cudnn.deterministic = True
+        _keep_freed_memory()
         return cls(chosen, precision)
 
     @property
@@ -80,6 +83,14 @@ def _device(name: str) -> torch.device:
     if device.type == "cuda" and (device.index or 0) >= gpus:
         raise BenchmarkError(f"No device '{name}': PyTorch sees {gpus} GPUs. Use --device auto.")
     return device
+
+
+def _keep_freed_memory() -> None:
+    """glibc returns each large tensor to the kernel, and the next step faults its pages back in."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max = -1, -4
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
+        ctypes.CDLL(None).mallopt(mmap_max, 0)
 
 
 def has_bf16(device: torch.device) -> bool:

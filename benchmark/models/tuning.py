@@ -11,6 +11,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 from benchmark.models.classifier import Classifier
 from benchmark.models.hardware import has_bf16
 from benchmark.models.packing import pack_convolutions
+from benchmark.models.stem import speed_up_stem
 
 PROBE_SIDE = 224
 
@@ -26,6 +27,7 @@ def tuned(classifier: Classifier, device: torch.device, dtype: torch.dtype) -> C
     fast.dtype, fast.layout = dtype, torch.channels_last
     if device.type == "cpu" and dtype == torch.bfloat16 and has_bf16(device):
         pack_convolutions(fast.network)
+        speed_up_stem(fast.network)
     return fast.to(device).requires_grad_(False)
 
 

@@ -22,8 +22,9 @@ def peer(model, pixels, labels, targets):
     return lambda: attack(pixels / 255, targets)
 
 
-@pytest.mark.parametrize("prepare", [ours, peer], ids=["ours", "torchattacks"])
+# The peer goes first, as it comes: choosing our hardware tunes the whole process's allocator.
+@pytest.mark.parametrize("prepare", [peer, ours], ids=["torchattacks", "ours"])
 def test_ten_steps_on_resnet50(benchmark, resnet50, sample, prepare):
     pixels, labels, targets = (part[:10] for part in sample)
-    crafted = benchmark.pedantic(prepare(resnet50, pixels, labels, targets), rounds=3)
+    crafted = benchmark.pedantic(prepare(resnet50, pixels, labels, targets), rounds=4)
     assert torch.eq(resnet50(crafted).argmax(1), targets).sum() >= 9
