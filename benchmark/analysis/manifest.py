@@ -3,11 +3,11 @@
 from datetime import datetime
 from typing import Any
 
-from benchmark.experiments.files import Quoted
+from benchmark.experiments.layout import Layout, Quoted
 from benchmark.experiments.protocol import Protocol
 from benchmark.settings import Settings
 
-FORMAT = 1
+FORMAT = 2
 
 
 class ModelInfo(Settings):
@@ -18,25 +18,38 @@ class ModelInfo(Settings):
     """Why its weights couldn't be had."""
     twins: tuple[str, ...]
     """The models of the run that have its weights, itself among them."""
+    backbone: str = ""
+    """What a defense stands in front of."""
+    departures: tuple[str, ...] = ()
+    """How a defense differs from its authors'."""
 
 
 class RowInfo(Settings):
     surrogate: str
+    """`NO_SURROGATE` for images that were made without one."""
     attack: str
     title: str
     departures: tuple[str, ...]
     """The settings that differ from the authors'."""
+    bounded: bool = True
+    """Whether ε applies to it."""
     reason: str = ""
     """Why it is unavailable."""
     seconds: float = 0
     passes: int = 0
     """Gradients of the surrogate, counted by image."""
+    training_tflop: float | None = None
+    """The arithmetic inside networks, to train all of its generators."""
+    crafting_tflop: float | None = None
+    """The same, to craft all of the run's pairs."""
     generators: tuple[dict[str, Any], ...] = ()
     """The card of each, with its hash, its unlearned classes, and only a count of its photos."""
 
 
 class Manifest(Settings):
     format: int = FORMAT
+    experiment: str
+    """Its name if it is one of ours, such as `table2`, and otherwise empty."""
     title: str
     profile: str
     command: str
@@ -52,4 +65,7 @@ class Manifest(Settings):
     left_out: int
     """Pairs whose target is the image's true class."""
     target_names: dict[int, str]
+    class_names: dict[int, str] = {}
+    """Of the labels and predictions of the pairs in the gallery."""
+    layout: Layout = Layout()
     quoted: Quoted | None = None

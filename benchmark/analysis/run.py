@@ -1,17 +1,19 @@
 """A run on disk: its manifest, and one record for each pair of image and target in each cell."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
+from benchmark.analysis.gallery import Gallery
 from benchmark.analysis.manifest import FORMAT, Manifest
 from benchmark.analysis.spreadsheet import read_csv, to_csv
 from benchmark.errors import BenchmarkError
 from benchmark.files import digest, write_atomically
 
-MANIFEST, PREDICTIONS = "manifest.json", "predictions.csv"
+MANIFEST, PREDICTIONS, GALLERY = "manifest.json", "predictions.csv", "gallery.zip"
 CELL = ["surrogate", "attack", "victim"]
 COLUMNS = {
     "surrogate": "string",
@@ -26,6 +28,7 @@ COLUMNS = {
     "clean_margin": "float64",
     "linf": "int64",
     "rms": "float64",
+    "ssim": "float64",
 }
 
 
@@ -33,21 +36,27 @@ COLUMNS = {
 class Run:
     manifest: Manifest
     records: pd.DataFrame
+    """Every cell lists the pairs in the same order."""
+    gallery: Gallery = field(default_factory=Gallery)
+    """Empty where the photos aren't at hand."""
 
     def save(self, folder: Path) -> None:
         predictions = to_csv(self.records)
-        # The manifest seals the predictions, so a kill between the two writes can't mix two runs.
-        fields = self.manifest.model_dump(mode="json") | {"predictions": _seal(predictions)}
+        # The manifest seals the other files, so a kill between the writes can't mix two runs.
+        seal = _seal(predictions)
+        fields = self.manifest.model_dump(mode="json") | {"predictions": seal}
         write_atomically(folder / MANIFEST, json.dumps(fields, indent=1, ensure_ascii=False) + "\n")
         write_atomically(folder / PREDICTIONS, predictions)
+        self.gallery.save(folder / GALLERY, seal)
 
     @classmethod
     def open(cls, folder: Path) -> "Run":
         try:
             fields = json.loads((folder / MANIFEST).read_bytes())
-            if fields["format"] != FORMAT:
+            if fields["format"] > FORMAT:
                 raise BenchmarkError(f"{folder} was made by a newer release. Upgrade to open it.")
-            if fields.pop("predictions") != _seal((folder / PREDICTIONS).read_text("utf-8-sig")):
+            seal = fields.pop("predictions")
+            if seal != _seal((folder / PREDICTIONS).read_text("utf-8-sig")):
                 raise BenchmarkError(
                     f"{folder / PREDICTIONS} has changed since the run. Restore it, or run again."
                 )
@@ -55,7 +64,16 @@ class Run:
             raise BenchmarkError(
                 f"{folder} isn't a run ({error}). Give a folder written by `benchmark run`."
             ) from error
-        return cls(Manifest.parse(fields), read_csv(folder / PREDICTIONS, COLUMNS))
+        # A column that an earlier format lacks is left empty.
+        records = read_csv(folder / PREDICTIONS, COLUMNS).reindex(columns=list(COLUMNS))
+        return cls(Manifest.parse(_migrated(fields)), records, Gallery.open(folder / GALLERY, seal))
+
+
+def _migrated(fields: dict[str, Any]) -> dict[str, Any]:
+    if fields["format"] == 1:  # Table 2 was the only experiment of ours.
+        ours = fields["title"] == "Table 2: targeted success on six models"
+        fields |= {"format": 2, "experiment": "table2" if ours else ""}
+    return fields
 
 
 def _seal(predictions: str) -> str:

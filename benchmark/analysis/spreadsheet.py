@@ -16,6 +16,7 @@ def to_csv(frame: pd.DataFrame) -> str:
 
 
 def read_csv(path: Path, types: Mapping[str, str]) -> pd.DataFrame:
-    frame = pd.read_csv(path, usecols=list(types), dtype=types, keep_default_na=False)
+    blanks = {name: [""] for name, kind in types.items() if kind == "float64"}
+    frame = pd.read_csv(path, dtype=types, keep_default_na=False, na_values=blanks)
     text = frame.select_dtypes("string")
     return frame.assign(**{name: text[name].str.removeprefix("'") for name in text})

@@ -1,14 +1,13 @@
 """Reading the TOML files: experiments, profiles and the names of attacks."""
 
 import tomllib
-from collections.abc import Sequence
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from benchmark.errors import BenchmarkError, unknown
+from benchmark.experiments.layout import Layout, Quoted
 from benchmark.settings import Settings
 
 HERE = Path(__file__).parent
@@ -17,36 +16,19 @@ Layer = dict[str, Any]
 """Fields of the Protocol, and tables of settings under an attack's name or `training`."""
 
 
-class Quoted(Settings):
-    """Published success rates, by surrogate and attack, in the order of `victims`."""
-
-    source: str
-    victims: tuple[str, ...]
-    rates: dict[str, dict[str, tuple[float, ...]]]
-
-    @model_validator(mode="after")
-    def _check_rows(self) -> "Quoted":
-        rows = (row for attacks in self.rates.values() for row in attacks.values())
-        if any(len(row) != len(self.victims) for row in rows):
-            raise ValueError("Each row needs one rate for each victim")
-        return self
-
-    def mean(self, surrogate: str, attack: str, victims: Sequence[str]) -> float | None:
-        """Over exactly these victims, or None if any has no figure."""
-        row = dict(zip(self.victims, self.rates.get(surrogate, {}).get(attack, ()), strict=False))
-        return fmean(row[victim] for victim in victims) if row.keys() >= set(victims) else None
-
-
 class Experiment(Settings):
+    name: str = ""
+    """Only ours have one."""
     title: str
     layer: Layer
     profiles: dict[str, Layer] = Field(default_factory=dict)
     """What changes in each profile."""
+    layout: Layout = Layout()
     quoted: Quoted | None = None
 
 
 def experiment_files() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(HERE.glob("tables/*.toml"))}
+    return {path.stem: path for path in sorted(HERE.glob("*/*.toml"))}
 
 
 def read_experiment(name: str) -> Experiment:
@@ -55,8 +37,9 @@ def read_experiment(name: str) -> Experiment:
         raise unknown("experiment", name, known, ", or FILE.toml")
     path = known.get(name, Path(name).expanduser())
     layer = _read(path)
-    own: Layer = {key: layer.pop(key) for key in ("title", "profiles", "quoted") if key in layer}
-    experiment = Experiment.parse({"title": path.stem, **own, "layer": layer})
+    own = {k: layer.pop(k) for k in ("title", "profiles", "layout", "quoted") if k in layer}
+    fields = {"name": name if name in known else "", "title": path.stem, **own, "layer": layer}
+    experiment = Experiment.parse(fields)
     for profile in experiment.profiles:
         read_profile(profile)
     return experiment

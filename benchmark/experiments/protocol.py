@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, field_validator
 from benchmark.settings import Settings
 
 PAPER_TRAINING_IMAGES = 10_000
+NO_SURROGATE = "none"
 
 
 def _grey_levels(value: object) -> int:

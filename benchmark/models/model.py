@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from torch import Tensor
 
 from benchmark.files import digest
 from benchmark.models.classifier import Classifier
+from benchmark.models.tuning import tuned
 
 
 class Model(ABC):
@@ -21,6 +22,10 @@ class Model(ABC):
     source: Path | None = None
     """The user's file that defines it."""
     cost: float = 1
+    backbone: str = ""
+    """The classifier behind a defense, for its column's label."""
+    departures: Sequence[str] = ()
+    """How a defense differs from its authors', for the same label."""
     expected_sha256: str = ""
     """The pinned hash, which is known before any download."""
 
@@ -37,6 +42,10 @@ class Model(ABC):
     @abstractmethod
     def load(self, size: int | None = None) -> Classifier:
         """The classifier, resizing images of `size` to its own size; with None, not resizing."""
+
+    def prepare(self, size: int | None, device: torch.device, dtype: torch.dtype) -> Classifier:
+        """The same function as `load`, on `device`, and as fast as it can be made."""
+        return tuned(self.load(size), device, dtype)
 
     def shares_weights(self, other: "Model") -> bool:
         if self.source or other.source:

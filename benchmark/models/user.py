@@ -40,3 +40,7 @@ class UserModel(Model):
 
     def load(self, size: int | None = None) -> Classifier:
         return Classifier(copy.deepcopy(self.network)).cpu()
+
+    def prepare(self, size: int | None, device: torch.device, dtype: torch.dtype) -> Classifier:
+        # A user's code may count on its own types and layout, so it runs as it is.
+        return self.load().to(device)

@@ -14,6 +14,7 @@ from benchmark.attack.budget import craft
 from benchmark.attack.generative import GenerativeAttack
 from benchmark.attack.generator import load_generator
 from benchmark.attack.interface import Attack, Surrogate
+from benchmark.attack.visibility import visibility
 from benchmark.experiments.protocol import Protocol
 from benchmark.files import digest, seed_of
 from benchmark.runner.method import Method
@@ -72,11 +73,9 @@ class Crafting(Unit):
                 known = _or_predicted(known, model, pixels)
                 crafted[rows] = craft(attack, model, pixels, known, wanted, self.protocol.eps).cpu()
             yield Tick((int(rows[-1]) + 1) / len(clean))
-        change = (crafted.float() - clean).flatten(1)
         result = {
             "pixels": crafted,
-            "linf": change.abs().amax(1).to(torch.uint8),
-            "rms": change.square().mean(1).sqrt(),
+            **visibility(crafted, clean),
             "seconds": torch.tensor(time.perf_counter() - started),
             "passes": torch.tensor(model.passes - passes),
         }

@@ -22,6 +22,7 @@ from benchmark.runner.unit import Unit
 def record(plan: Plan, experiment: Experiment, profile: str, command: str) -> Run:
     selection, classes = plan.selection, next(iter(plan.models.values())).classes
     manifest = Manifest(
+        experiment=experiment.name,
         title=experiment.title,
         profile=profile,
         command=command,
@@ -35,6 +36,7 @@ def record(plan: Plan, experiment: Experiment, profile: str, command: str) -> Ru
         pairs=len(selection.pairs),
         left_out=selection.left_out,
         target_names={t: class_name(t) if classes == 1000 else "" for t in selection.targets},
+        layout=experiment.layout,
         quoted=experiment.quoted,
     )
     cells = [_records(plan, row, victim) for row in plan.rows for victim in row.scoring]
@@ -58,6 +60,7 @@ def _records(plan: Plan, row: Row, victim: str) -> pd.DataFrame:
             "clean_margin": _column(clean, "margin"),
             "linf": _column(row.crafting, "linf"),
             "rms": _column(row.crafting, "rms"),
+            "ssim": _column(row.crafting, "ssim"),
         }
     )
 

@@ -12,7 +12,6 @@ from benchmark import __version__
 from benchmark.models.classifier import Classifier
 from benchmark.models.hardware import Hardware
 from benchmark.models.model import Model
-from benchmark.models.tuning import tuned
 from benchmark.runner.fingerprint import fingerprint, library_versions
 from benchmark.runner.store import Store
 
@@ -49,9 +48,5 @@ class Workshop:
         key = (model.name, size, dtype, borrower)
         if key not in self._loaded:
             self._loaded.clear()  # Before the next is built, so that memory never holds both.
-            classifier, device = model.load(size), self.hardware.device
-            # A user's code may count on its own types and layout, so it runs as it is.
-            self._loaded[key] = (
-                classifier.to(device) if model.source else tuned(classifier, device, dtype)
-            )
+            self._loaded[key] = model.prepare(size, self.hardware.device, dtype)
         return self._loaded[key]

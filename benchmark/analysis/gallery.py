@@ -1,0 +1,52 @@
+"""The few images that a run keeps for its report: those of the first pair with each target."""
+
+import io
+from dataclasses import dataclass, field
+from pathlib import Path
+from zipfile import BadZipFile, ZipFile
+
+from benchmark.errors import BenchmarkError
+from benchmark.files import write_atomically
+
+MOST_PAIRS = 8
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """PNGs. A pair counts by its place in a cell's records, and a row by its place in the run."""
+
+    files: dict[str, bytes] = field(default_factory=dict)
+
+    @staticmethod
+    def name(pair: int, row: int | None = None) -> str:
+        return f"{pair}-{'clean' if row is None else row}.png"
+
+    @property
+    def pairs(self) -> list[int]:
+        return sorted({int(name.partition("-")[0]) for name in self.files})
+
+    def png(self, pair: int, row: int | None = None) -> bytes | None:
+        """The image that a row crafted, or with no row the clean one."""
+        return self.files.get(self.name(pair, row))
+
+    def save(self, path: Path, seal: str) -> None:
+        if not self.files:
+            path.unlink(missing_ok=True)
+            return
+        with ZipFile(buffer := io.BytesIO(), "w") as archive:
+            archive.comment = seal.encode()
+            for name, content in self.files.items():
+                archive.writestr(name, content)
+        write_atomically(path, buffer.getvalue())
+
+    @classmethod
+    def open(cls, path: Path, seal: str) -> "Gallery":
+        """Empty if the file is absent, or left over from another run."""
+        if not path.exists():
+            return cls()
+        try:
+            with ZipFile(path) as archive:
+                names = archive.namelist() if archive.comment == seal.encode() else []
+                return cls({name: archive.read(name) for name in names})
+        except BadZipFile:
+            raise BenchmarkError(f"{path} is damaged. Delete it: it holds no result.") from None
