@@ -64,7 +64,7 @@ class Trainer:
         while self.seen < self.budget and not levelled_off(self.curve, self.attack.patience):
             started, checks_before = time.perf_counter(), int(self.progress * self.attack.checks)
             with self.hardware.seeded(seed_of(self.seed, self.seen)):
-                self._learn()
+                self.step()
             check = (
                 self._check() if int(self.progress * self.attack.checks) > checks_before else None
             )
@@ -82,7 +82,7 @@ class Trainer:
         self.losses.copy_(losses)
         self.curve = [Check(**check) for check in state["curve"]]
 
-    def _learn(self) -> None:
+    def step(self) -> None:
         attack, pace = self.attack, self.attack.pace_at(self.progress)
         images, targets = self._sample(*attack.batch_at(self.progress))
         proposal = attack.propose(self.generator, images, targets, self.eps)
@@ -105,7 +105,7 @@ class Trainer:
         else:
             crops = center_crop(photos, [side])
         targets = torch.tensor(self.targets)[torch.randint(len(self.targets), (count,))]
-        return crops.to(self.hardware.device) / 255, targets.to(self.hardware.device)
+        return self.hardware.send(crops) / 255, self.hardware.send(targets)
 
     @torch.no_grad()
     def _check(self) -> Check:

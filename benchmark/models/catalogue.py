@@ -15,6 +15,7 @@ class Entry(NamedTuple):
     """Roughly, its time beside ResNet-50's. Only time estimates read it."""
 
 
+# Where we have never had the file, the tag is the only pin, and the size is four bytes a parameter.
 CATALOGUE = {
     "resnet50": Entry(
         "ResNet-50",
@@ -30,7 +31,6 @@ CATALOGUE = {
         "c894c6d9caa317a8ca1942986dee7a16a86c77734a4d691d2abe05389cfef358",
         32,
     ),
-    # Pinned by tag alone, since we have never had the file. Its size is four bytes a parameter.
     "vgg19_bn": Entry("VGG-19-BN", "vgg19_bn.tv_in1k", megabytes=575, cost=4),
     "inception_v3": Entry(
         "Inc-v3",
@@ -54,6 +54,47 @@ CATALOGUE = {
         "836b07d7d599da247de92f148c7a07fda18afced",
         "dbea26b13a5fc8351919fed6a94222c0577ce324b2765fd081a798f837ca9d72",
         224,
+        cost=3.2,
+    ),
+    "inception_v3_adv": Entry("Inc-v3_adv", "inception_v3.tf_adv_in1k", megabytes=96, cost=1.4),
+    "inception_resnet_v2_ens": Entry(
+        "IncRes-v2_ens", "inception_resnet_v2.tf_ens_adv_in1k", megabytes=224, cost=3.2
+    ),
+    "mobilenetv2": Entry(
+        "MobileNet-v2",
+        "mobilenetv2_100.ra_in1k",
+        "5afa12513b048c79b9147a5d210e9bdc50035481",
+        "55ea4fb3a96010b933710ebf44fc965b070d5cd054d3f35e44f2d1320b4a714e",
+        14,
+        cost=0.2,
+    ),
+    "resnet18": Entry(
+        "ResNet-18",
+        "resnet18.tv_in1k",
+        "bbd144b3e5565108aad885f145491d11bc6ce807",
+        "694f673df6520a3158624e8a89af086f59923ee4cd7436fe5bc3bc71d295ad81",
+        47,
+        cost=0.4,
+    ),
+    "resnet34": Entry(
+        "ResNet-34",
+        "resnet34.tv_in1k",
+        "1b7b21cca82ff974d341713f777bf740c2db38c4",
+        "0bb82595a564991a9d424708b33f5d843f5aaed7f6c0886ff10849ff97022235",
+        87,
+        cost=0.8,
+    ),
+    "resnet101": Entry("ResNet-101", "resnet101.tv_in1k", megabytes=179, cost=1.9),
+    "resnet152": Entry("ResNet-152", "resnet152.tv_in1k", megabytes=241, cost=2.8),
+    "vgg11_bn": Entry("VGG-11-BN", "vgg11_bn.tv_in1k", megabytes=531, cost=1.6),
+    "vgg13_bn": Entry("VGG-13-BN", "vgg13_bn.tv_in1k", megabytes=532, cost=2.4),
+    "vgg16_bn": Entry("VGG-16-BN", "vgg16_bn.tv_in1k", megabytes=554, cost=3.2),
+    "vgg16": Entry(
+        "VGG-16",
+        "vgg16.tv_in1k",
+        "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
+        "57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8",
+        553,
         cost=3.2,
     ),
 }

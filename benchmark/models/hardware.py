@@ -34,6 +34,7 @@ class Hardware:
             raise unknown("precision", precision, ["auto", *DTYPES])
         # cuDNN would otherwise round fp32 to TF32, and add up gradients in any order.
         torch.backends.cudnn.allow_tf32 = False
+        torch.backends.cuda.matmul.allow_tf32 = False
         torch.backends.cudnn.deterministic = True
         _keep_freed_memory()
         return cls(chosen, precision)
@@ -61,6 +62,12 @@ class Hardware:
     def place(self, module: Module) -> Module:
         module.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         return module
+
+    def send(self, tensor: torch.Tensor) -> torch.Tensor:
+        """To the device. From pinned memory, the copy doesn't wait for the GPU's earlier work."""
+        if self.device.type == "cpu":
+            return tensor
+        return tensor.pin_memory().to(self.device, non_blocking=True)
 
     @contextmanager
     def seeded(self, seed: int) -> Iterator[None]:

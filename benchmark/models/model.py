@@ -21,6 +21,8 @@ class Model(ABC):
     classes: int
     source: Path | None = None
     """The user's file that defines it."""
+    sources: Sequence[Path] = ()
+    """The files whose code decides its output, beyond timm's."""
     cost: float = 1
     backbone: str = ""
     """The classifier behind a defense, for its column's label."""

@@ -16,6 +16,7 @@ class UserModel(Model):
     def __init__(self, name: str, size: int) -> None:
         self.name = self.title = self.origin = name
         factory, self.source = locate(name)
+        self.sources = [self.source]
         try:
             self.network = factory()
             logits = None

@@ -43,7 +43,7 @@ class Subject:
             self.sha256,
             self.size,
             self.model.origin,
-            self.model.source and fingerprint(self.model.source),
+            [fingerprint(source) for source in self.model.sources],
         )
 
 

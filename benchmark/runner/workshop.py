@@ -10,6 +10,7 @@ import torch
 
 from benchmark import __version__
 from benchmark.models.classifier import Classifier
+from benchmark.models.graphs import replay_as_graphs
 from benchmark.models.hardware import Hardware
 from benchmark.models.model import Model
 from benchmark.runner.fingerprint import fingerprint, library_versions
@@ -26,7 +27,10 @@ class Workshop:
 
     def surrogate(self, model: Model, size: int | None, borrower: str | None = None) -> Classifier:
         """A `borrower` gets a copy to itself, since it may leave hooks or other changes behind."""
-        return self._load(model, size, self.hardware.dtype, borrower)
+        found = self._load(model, size, self.hardware.dtype, borrower)
+        if self.hardware.device.type == "cuda" and not (borrower or model.source or "forward" in vars(found.network)):
+            replay_as_graphs(found.network)
+        return found
 
     def victim(self, model: Model, size: int | None) -> Classifier:
         return self._load(model, size, torch.float32, borrower=None)

@@ -1,0 +1,36 @@
+"""A surrogate's forward and backward passes as CUDA graphs.
+
+A fast GPU finishes each layer before Python has launched the next. A graph launches them all at
+once. It reuses its buffers, so each forward pass must be followed by its one backward pass.
+"""
+
+from collections import Counter
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+CALLS_BEFORE_CAPTURE = 8
+"""A capture costs about this many passes, so a shape must have come as often to earn one."""
+
+Forward = Callable[[Tensor], Tensor]
+
+
+def replay_as_graphs(network: nn.Module) -> None:
+    network.forward = _Replayed(network.forward)  # type: ignore[method-assign]
+
+
+class _Replayed:
+    def __init__(self, forward: Forward) -> None:
+        self.forward = forward
+        self.calls: Counter[torch.Size] = Counter()
+        self.graphs: dict[torch.Size, Forward] = {}
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        if not inputs.requires_grad:
+            return self.forward(inputs)
+        self.calls[inputs.shape] += 1
+        if self.calls[inputs.shape] == CALLS_BEFORE_CAPTURE:
+            sample = inputs.detach().clone().requires_grad_()
+            self.graphs[inputs.shape] = torch.cuda.make_graphed_callables(self.forward, (sample,))  # type: ignore[assignment]
+        return self.graphs.get(inputs.shape, self.forward)(inputs)

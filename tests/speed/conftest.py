@@ -1,0 +1,48 @@
+"""The speed suite, run by `tox -e bench`. Nothing in it asserts a time."""
+
+import multiprocessing
+from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
+
+import contest
+import pytest
+import torch
+
+ROUNDS = 10 if torch.cuda.is_available() else 3
+medians = defaultdict(dict)
+
+
+@pytest.fixture(scope="session")
+def processes():
+    """We tune our process's allocator and cuDNN, so the peers get a process of their own."""
+    spawn = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(1, spawn) as ours, ProcessPoolExecutor(1, spawn) as theirs:
+        yield ours, theirs
+
+
+@pytest.fixture
+def race(benchmark, processes):
+    """Times the work that `prepare(*arguments)` returns, and gives its last result."""
+
+    def run(group, contender, prepare, *arguments):
+        process = processes[not contender.startswith("ours")]
+        process.submit(contest.enter, prepare, *arguments).result()
+        benchmark.group = group
+        benchmark.pedantic(lambda: process.submit(contest.lap).result(), rounds=ROUNDS)
+        medians[group][contender] = benchmark.stats.stats.median
+        return process.submit(contest.result).result()
+
+    return run
+
+
+def pytest_terminal_summary(terminalreporter):
+    if medians:
+        terminalreporter.section("the peer's median time over ours")
+    for group, times in medians.items():
+        ratios = (
+            f"{peer} / {ours} = {times[peer] / times[ours]:.2f}"
+            for ours in times
+            for peer in times
+            if ours.startswith("ours") and not peer.startswith("ours")
+        )
+        terminalreporter.line(f"{group}: {', '.join(ratios)}")

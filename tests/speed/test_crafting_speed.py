@@ -1,0 +1,66 @@
+"""Ten steps of each attack, beside torchattacks."""
+
+import pytest
+import torch
+import torchattacks
+from contest import DEVICE, IMAGES, sample
+
+from baselines.iterative import IterativeAttack
+from benchmark.attack.budget import craft
+from benchmark.models.graphs import replay_as_graphs
+from benchmark.models.hardware import Hardware
+from benchmark.models.lookup import find_model
+
+PEERS = {"MI-FGSM": torchattacks.MIFGSM, "DIM": torchattacks.DIFGSM, "TIM": torchattacks.TIFGSM}
+hits = {}
+
+
+class Autocast(torch.nn.Module):
+    def __init__(self, model):
+        super().__init__()
+        self.model = model.to(memory_format=torch.channels_last)
+        self.model.layout = torch.channels_last
+
+    def forward(self, images):
+        with torch.autocast(DEVICE.type, torch.bfloat16):
+            return self.model(images)
+
+
+def peer_attack(name, model):
+    attack = PEERS[name](model, eps=16 / 255, alpha=1.6 / 255, steps=10, decay=1)
+    attack.set_mode_targeted_by_label(quiet=True)
+    return attack
+
+
+def contender(name, surrogate, who):
+    pixels, labels, targets = sample()
+    plain = find_model(surrogate).load().to(DEVICE)
+    peer = peer_attack(name, Autocast(plain) if who == "autocast" else plain)
+
+    class WithThePeersTransform(IterativeAttack):
+        def transform(self, images):
+            return images if name == "MI-FGSM" else peer.input_diversity(images)
+
+    if who.startswith("ours"):
+        hardware = Hardware.choose(precision="fp32" if who == "ours-fp32" else "auto")
+        fast = find_model(surrogate).prepare(None, hardware.device, hardware.dtype)
+        if DEVICE.type == "cuda":
+            replay_as_graphs(fast.network)
+        ours = WithThePeersTransform(kernel=15 if name == "TIM" else 1)
+
+    def work():
+        torch.manual_seed(0)
+        if who.startswith("ours"):
+            return craft(ours, fast, pixels, labels, targets, 16) / 255
+        return peer(pixels / 255, targets)
+
+    return work, lambda images: (plain(images).argmax(1) == targets).sum().item()
+
+
+@pytest.mark.parametrize("who", ["torchattacks", "ours", "autocast", "ours-fp32"])
+@pytest.mark.parametrize("surrogate", ["resnet50", "densenet121"])
+@pytest.mark.parametrize("name", PEERS)
+def test_ten_steps(race, name, surrogate, who):
+    found = race(f"{name} on {surrogate}", who, contender, name, surrogate, who)
+    assert found >= IMAGES / 2
+    assert found == pytest.approx(hits.setdefault((name, surrogate), found), abs=IMAGES / 5)

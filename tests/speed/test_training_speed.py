@@ -1,0 +1,51 @@
+"""One step of the full-width LFAA generator, beside the same function in plain fp32 PyTorch."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+from contest import DEVICE, sample
+from plain import PlainGenerator, blur
+
+from benchmark.attack.trainer import Trainer
+from benchmark.models.graphs import replay_as_graphs
+from benchmark.models.hardware import Hardware
+from benchmark.models.lookup import find_model
+from lfaa.attack import LFAA
+
+BATCH, EPS = 16 if DEVICE.type == "cuda" else 8, 16 / 255
+losses = {}
+
+
+def ours():
+    hardware = Hardware.choose()
+    surrogate = find_model("resnet50").prepare(None, hardware.device, hardware.dtype)
+    if DEVICE.type == "cuda":
+        replay_as_graphs(surrogate.network)
+    photos = sample()[0].cpu()
+    trainer = Trainer(LFAA(batch=BATCH), surrogate, 1000, photos, (62,), EPS, 0, hardware)
+    return trainer.step, lambda _: (trainer.losses[0] / trainer.losses[1]).item()
+
+
+def plain():
+    surrogate, generator = find_model("resnet50").load().to(DEVICE), PlainGenerator().to(DEVICE)
+    optimiser = torch.optim.Adam(generator.parameters(), 5e-4, betas=(0.5, 0.999))
+    images, targets = sample()[0][:BATCH] / 255, torch.full((BATCH,), 62, device=DEVICE)
+    seen = []
+
+    def step():
+        pattern = 2 * EPS * blur(generator(images, targets), 3, 1, "constant")
+        proposal = pattern + blur(images, 17, 4, "reflect")
+        logits = surrogate(proposal.clamp(images - EPS, images + EPS).clamp(0, 1))
+        loss = F.cross_entropy(logits, targets)
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        seen.append(loss.detach())
+
+    return step, lambda _: torch.stack(seen).mean().item()
+
+
+@pytest.mark.parametrize("prepare", [plain, ours])
+def test_a_training_step(race, prepare):
+    loss = race("A training step", prepare.__name__, prepare)
+    assert loss == pytest.approx(losses.setdefault("first", loss), rel=0.3)
