@@ -5,6 +5,7 @@ from typing import NoReturn
 
 import typer
 
+from benchmark.cli.check import check
 from benchmark.cli.console import say
 from benchmark.cli.listing import listing
 from benchmark.cli.report import report
@@ -23,6 +24,7 @@ app = typer.Typer(
 app.command()(run)
 app.command()(train)
 app.command()(report)
+app.command()(check)
 app.command("list")(listing)
 
 

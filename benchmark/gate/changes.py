@@ -1,0 +1,103 @@
+"""How far each measure moved between two runs, and how far it may."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import pandas as pd
+
+from benchmark.analysis.run import CELL, Run
+from benchmark.gate.measures import MEASURES, Measure
+from benchmark.gate.pairing import PAIR, Side, pair_up
+from benchmark.gate.tolerances import tolerances_of
+
+Status = Literal["regressed", "improved", "steady", "unmeasured"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    """One measure of one cell, row or victim. With no pair to go by, its figures are NaN."""
+
+    measure: str
+    unit: str
+    surrogate: str = ""
+    attack: str = ""
+    victim: str = ""
+    status: Status
+    baseline: float
+    run: float
+    change: float
+    error: float
+    """The standard error of the change, by image."""
+    limit: float
+    pairs: int
+
+    @property
+    def subject(self) -> str:
+        row = self.attack and f"{self.attack} on {self.surrogate}"
+        return " → ".join(filter(None, [row, self.victim]))
+
+
+def compare(
+    run: Run, baseline: Run, gate: str = "suite", tolerances: Mapping[str, float] | None = None
+) -> list[Change]:
+    """Over the cells and pairs that both have, whatever their protocols."""
+    return measure_changes(*pair_up(run, baseline), gate, tolerances_of(gate, tolerances))
+
+
+def measure_changes(
+    run: Side, baseline: Side, gate: str, tolerances: Mapping[str, float]
+) -> list[Change]:
+    places = [side.records[CELL + PAIR].reset_index(drop=True) for side in (run, baseline)]
+    shared = places[0].reset_index(names="now").merge(places[1].reset_index(names="before"))
+    retrained = {row for row, _ in _generator_files(run) ^ _generator_files(baseline)}
+    changes = []
+    for measure in MEASURES[gate]:
+        pairs = shared.drop_duplicates(measure.scope + PAIR)
+        now = run.records.iloc[pairs.now].reset_index(drop=True)
+        before = baseline.records.iloc[pairs.before].reset_index(drop=True)
+        for figures in _figures(measure, now, before):
+            tolerance = tolerances[measure.name]
+            if (figures.get("surrogate"), figures.get("attack")) in retrained:
+                tolerance = tolerances.get(f"retrained_{measure.name}", tolerance)
+            limit = tolerance + _allowance(figures["error"], figures["pairs"], tolerances)
+            status = _status(measure, figures["change"], limit)
+            changes.append(
+                Change(
+                    measure=measure.name, unit=measure.unit, status=status, limit=limit, **figures
+                )
+            )
+    return changes
+
+
+def _generator_files(side: Side) -> set[tuple[tuple[str, str], str]]:
+    return {(row, card["sha256"]) for row, cards in side.generators.items() for card in cards}
+
+
+def _figures(measure: Measure, now: pd.DataFrame, before: pd.DataFrame) -> list[dict[str, Any]]:
+    run, baseline = measure.values(now, before), measure.values(before, before)
+    values = pd.DataFrame({"baseline": baseline, "run": run, "change": run - baseline}, dtype=float)
+    values = values.where(values.change.abs() < math.inf, axis=0)
+    scope = [now[column] for column in measure.scope]
+    groups = values.groupby(scope, sort=False)
+    pairs = groups.change.count()
+    # The pairs of one image aren't independent, so their residuals count as one.
+    residuals = values.change - groups.change.transform("mean")
+    by_image = residuals.groupby([*scope, now.content]).sum(min_count=1).groupby(measure.scope)
+    error = (by_image.var().fillna(0) * by_image.count()) ** 0.5 / pairs
+    return list(groups.mean().assign(error=error, pairs=pairs).reset_index().to_dict("records"))
+
+
+def _allowance(error: float, pairs: int, tolerances: Mapping[str, float]) -> float:
+    """For noise. It stops growing as a run shrinks, or a few images would pass any change."""
+    return tolerances["z"] * error * math.sqrt(pairs / max(pairs, tolerances["pairs"], 1))
+
+
+def _status(measure: Measure, change: float, limit: float) -> Status:
+    if math.isnan(change):
+        return "unmeasured"
+    if abs(change) <= limit:
+        return "steady"
+    direction = "higher" if change > 0 else "lower"
+    return "regressed" if measure.worse in (direction, "either") else "improved"

@@ -1,0 +1,164 @@
+"""Why two runs can't be compared: a cell is absent, or they didn't measure the same thing."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from benchmark.analysis.run import CELL
+from benchmark.gate.pairing import PAIR, Side
+
+CHOICE_OF_PAIRS = {"targets", "assignment"}
+"""Fields that matter only where they gave other pairs of image and target."""
+SPELLING = {"data", "images", "max_images", "train_data", "max_train_images", "generators"}
+"""Fields that say where things were found. What was found is compared in their place."""
+MOST_NAMED = 3
+
+
+def differences(run: Side, baseline: Side, gate: str) -> list[str]:
+    """One sentence for each."""
+    return [
+        *_gaps(run, "the run"),
+        *_gaps(baseline, "the baseline"),
+        *_unequal(_asked(run), _asked(baseline)),
+        *_rosters(run, baseline),
+        *_training(run, baseline),
+        *_weights(run, baseline, gate),
+        *_pairs(run, baseline),
+    ]
+
+
+def _gaps(side: Side, where: str) -> Iterator[str]:
+    manifest, sizes = side.manifest, side.records.groupby(CELL).size().to_dict()
+    if not sizes:
+        yield f"There are no cells in {where}."
+    missing = {name: info.reason for name, info in manifest.models.items() if info.reason}
+    for name, reason in missing.items():
+        yield f"{name} is unavailable in {where}: {reason}"
+    pairs = len(side.records.drop_duplicates(PAIR))
+    for row in manifest.rows:
+        if row.reason:
+            if row.reason not in missing.values():
+                yield f"{row.attack} on {row.surrogate} is unavailable in {where}: {row.reason}"
+            continue
+        for victim in (name for name in manifest.protocol.victims if name not in missing):
+            cell = side.models[row.surrogate], side.attacks[row.attack], side.models[victim]
+            if (size := sizes.get(cell, 0)) != (wanted := max(pairs, manifest.pairs)):
+                name = f"{row.attack} on {row.surrogate} → {victim}"
+                yield f"{name} has {size} of its {wanted} records in {where}."
+
+
+def _asked(side: Side) -> dict[str, Any]:
+    """The protocol's fields, whatever they are, but for those that are compared elsewhere."""
+    elsewhere = {"attacks", "surrogates", "victims", *CHOICE_OF_PAIRS, *SPELLING}
+    return side.manifest.protocol.model_dump(mode="json", exclude=elsewhere)
+
+
+def _unequal(run: Mapping[str, Any], baseline: Mapping[str, Any], at: str = "") -> Iterator[str]:
+    for key in {**baseline, **run}:
+        now, before = run.get(key), baseline.get(key)
+        if isinstance(now, dict) and isinstance(before, dict):
+            yield from _unequal(now, before, f"{at}{key}.")
+        elif now != before or (key in run) != (key in baseline):
+            now, before = (
+                json.dumps(fields[key], ensure_ascii=False) if key in fields else "absent"
+                for fields in (run, baseline)
+            )
+            yield f"{at}{key} is {now} in the run, and {before} in the baseline."
+
+
+def _rosters(run: Side, baseline: Side) -> Iterator[str]:
+    now, before = _roster(run), _roster(baseline)
+    lone = [line for kind in now for line in _lone(kind, now[kind], before[kind])]
+    yield from lone or _lone("rows", *(map(" · ".join, s.generators) for s in (run, baseline)))
+    for kind, details in now.items():
+        for name in (name for name in details if name in before[kind]):
+            yield from _unequal(details[name], before[kind][name], f"{name}.")
+
+
+def _training(run: Side, baseline: Side) -> Iterator[str]:
+    trained = baseline.generators
+    for (surrogate, attack), cards in run.generators.items():
+        ours, theirs = _photos(cards), _photos(trained.get((surrogate, attack), []))
+        if counts := {(ours[t], theirs[t]) for t in ours.keys() & theirs if ours[t] != theirs[t]}:
+            yield (
+                f"The generators of {attack} on {surrogate} learned from {min(counts)[0]} photos "
+                f"in the run, and {min(counts)[1]} in the baseline."
+            )
+
+
+def _roster(side: Side) -> dict[str, dict[str, dict[str, Any]]]:
+    """Who took part, and with which settings."""
+    protocol = side.manifest.protocol
+    return {
+        "attacks": {side.attacks[attack.name]: attack.settings for attack in protocol.attacks},
+        "surrogates": {side.models[name]: {} for name in protocol.surrogates},
+        "victims": {side.models[name]: {} for name in protocol.victims},
+    }
+
+
+def _photos(cards: Iterable[dict[str, Any]]) -> dict[int, int]:
+    return {target: card["photos"] for card in cards for target in card["targets"]}
+
+
+def _weights(run: Side, baseline: Side, gate: str) -> Iterator[str]:
+    now, before = (
+        {side.models[name]: info.sha256 for name, info in side.manifest.models.items()}
+        for side in (run, baseline)
+    )
+    fixed = now.keys() & before
+    if gate == "model":
+        # A surrogate may change with the victim that it is, in a white-box attack.
+        white_box = {surrogate for surrogate, _ in _white_box(run) & _white_box(baseline)}
+        fixed &= {run.models[name] for name in run.manifest.protocol.surrogates} - white_box
+    for name in sorted(fixed):
+        if (ours := now[name]) and (theirs := before[name]) and ours != theirs:
+            yield (
+                f"The weights of {name} are {ours[:12]} in the run, and {theirs[:12]} in the "
+                "baseline. Only a victim's may differ, with --gate model."
+            )
+
+
+def _white_box(side: Side) -> set[tuple[str, str]]:
+    """Each model that has a victim's weights, or its backbone's, with that victim."""
+    models = side.manifest.models
+    return {
+        (side.models[name], side.models[victim])
+        for victim in side.manifest.protocol.victims
+        for name in (*models[victim].twins, models[victim].backbone)
+        if name in models
+    }
+
+
+def _pairs(run: Side, baseline: Side) -> Iterator[str]:
+    if run.records.empty or baseline.records.empty:
+        return
+    now, before = (side.records.drop_duplicates(PAIR) for side in (run, baseline))
+    # From the coarsest key to the finest, so that an image is named only for its first fault.
+    for depth, fault in enumerate(["content", "label", "target", "number of copies"], 1):
+        ours, theirs = (pairs.set_index(PAIR[:depth]).image for pairs in (now, before))
+        lone = {
+            "run": ours[~ours.index.isin(theirs.index)],
+            "baseline": theirs[~theirs.index.isin(ours.index)],
+        }
+        if lone := {where: images for where, images in lone.items() if len(images)}:
+            for where, images in lone.items():
+                yield f"Images of the {where} with no match in {fault}: {_some(images)}."
+            yield from _unequal(_choice_of_pairs(run), _choice_of_pairs(baseline))
+            return
+
+
+def _choice_of_pairs(side: Side) -> dict[str, Any]:
+    return side.manifest.protocol.model_dump(mode="json", include=CHOICE_OF_PAIRS)
+
+
+def _lone(kind: str, run: Iterable[str], baseline: Iterable[str]) -> Iterator[str]:
+    now, before = set(run), set(baseline)
+    for where, names in (("run", now - before), ("baseline", before - now)):
+        if names:
+            yield f"{kind.capitalize()} only in the {where}: {', '.join(sorted(names))}."
+
+
+def _some(images: Iterable[str]) -> str:
+    names = list(dict.fromkeys(images))
+    rest = len(names) - MOST_NAMED
+    return ", ".join(names[:MOST_NAMED]) + (f" and {rest} more" if rest > 0 else "")

@@ -1,0 +1,39 @@
+"""A verdict as JUnit XML: a test for each measure, and one for whether the runs are comparable."""
+
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from benchmark.gate.changes import Change
+from benchmark.gate.verdict import Verdict
+from benchmark.gate.wording import headline, printable
+
+TAGS = {"regressed": "failure", "unmeasured": "skipped"}
+COUNTS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+
+
+def render(verdict: Verdict) -> str:
+    root, gate = Element("testsuites"), printable(verdict.gate)
+    suite = SubElement(root, "testsuite", name=f"{gate} gate")
+    comparable = SubElement(suite, "testcase", classname=gate, name="comparable")
+    if problems := list(map(printable, verdict.problems)):
+        SubElement(comparable, "error", message=problems[0]).text = "\n".join(problems)
+    for change in verdict.changes:
+        names = {"classname": f"{gate}.{change.measure}", "name": printable(change.subject)}
+        case = SubElement(suite, "testcase", names)
+        if tag := TAGS.get(change.status):
+            SubElement(case, tag, message=_describe(change))
+        else:
+            SubElement(case, "system-out").text = _describe(change)
+    lines = map(printable, [headline(verdict), *verdict.notes])
+    SubElement(suite, "system-out").text = "\n".join(lines)
+    suite.attrib |= {name: str(len(list(suite.iter(tag)))) for name, tag in COUNTS.items()}
+    indent(root)
+    return tostring(root, "unicode", xml_declaration=True) + "\n"
+
+
+def _describe(change: Change) -> str:
+    if change.status == "unmeasured":
+        return "Not measured"
+    return (
+        f"{change.measure} went from {change.baseline:.2f} to {change.run:.2f} {change.unit}: "
+        f"a change of {change.change:+.2f}, with a limit of {change.limit:.2f}"
+    )

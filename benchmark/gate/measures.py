@@ -1,0 +1,63 @@
+"""What each gate watches. A measure is the mean of one value for each pair of image and target."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+import pandas as pd
+
+from benchmark.analysis.run import CELL
+
+ROW, VICTIM = ["surrogate", "attack"], ["victim"]
+
+
+class Measure(NamedTuple):
+    name: str
+    unit: str
+    scope: list[str]
+    """The columns that it depends on: there is one figure for each of their values."""
+    worse: Literal["lower", "higher", "either"]
+    values: Callable[[pd.DataFrame, pd.DataFrame], pd.Series]
+    """From one side's records, and the baseline's in the same order. NaN where it is unknown."""
+
+
+def _recorded(column: str) -> Callable[[pd.DataFrame, pd.DataFrame], pd.Series]:
+    return lambda records, _: records[column]
+
+
+def _predicts(prediction: str, truth: str) -> Callable[[pd.DataFrame, pd.DataFrame], pd.Series]:
+    return lambda records, _: (
+        100 * (records[prediction] == records[truth]).astype(float).where(records[truth] >= 0)
+    )
+
+
+def _clean_flips(records: pd.DataFrame, baseline: pd.DataFrame) -> pd.Series:
+    return 100 * (records.clean_prediction != baseline.clean_prediction)
+
+
+def _clean_drift(records: pd.DataFrame, baseline: pd.DataFrame) -> pd.Series:
+    # Without its sign: a wrong normalisation moves margins both ways, which a mean would cancel.
+    return (records.clean_margin - baseline.clean_margin).abs()
+
+
+def _relative_margin(records: pd.DataFrame, _: pd.DataFrame) -> pd.Series:
+    """In percent of the victim's mean clean margin, so that the scale of its logits drops out."""
+    scale = records.clean_margin.abs().groupby(records.victim).transform("mean")
+    return 100 * records.margin / scale.replace(0, 1)  # Equal logits have no scale.
+
+
+MEASURES = {
+    "suite": [
+        Measure("success", "%", CELL, "lower", _predicts("prediction", "target")),
+        Measure("margin", "logits", CELL, "lower", _recorded("margin")),
+        Measure("linf", "grey levels", ROW, "either", _recorded("linf")),
+        Measure("rms", "grey levels", ROW, "either", _recorded("rms")),
+        Measure("clean_flips", "%", VICTIM, "higher", _clean_flips),
+        Measure("clean_drift", "logits", VICTIM, "higher", _clean_drift),
+    ],
+    "model": [
+        Measure("clean_accuracy", "%", VICTIM, "lower", _predicts("clean_prediction", "label")),
+        Measure("success", "%", CELL, "higher", _predicts("prediction", "target")),
+        Measure("accuracy", "%", CELL, "lower", _predicts("prediction", "label")),
+        Measure("relative_margin", "%", CELL, "higher", _relative_margin),
+    ],
+}
