@@ -1,0 +1,1 @@
+"""Victims that are classifiers with something in front, one file for each."""

@@ -1,0 +1,22 @@
+"""Random draws that belong to an image, whatever its batch, its place in it, or its device."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.random import Generator
+from torch import Tensor
+
+from benchmark.files import seed_of
+from benchmark.models.model import tensor_digest
+
+
+def generators(pixels: Tensor, seed: int) -> list[Generator]:
+    """One for each image, seeded by `seed` and the image's bytes."""
+    return [np.random.default_rng(seed_of(seed, tensor_digest([image]))) for image in pixels.cpu()]
+
+
+def normal_like(images: Tensor, randoms: Sequence[Generator]) -> Tensor:
+    shape = images.shape[1:]
+    return images.new_tensor(
+        np.stack([each.standard_normal(shape, np.float32) for each in randoms])
+    )

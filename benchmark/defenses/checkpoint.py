@@ -1,0 +1,134 @@
+"""An authors' checkpoint in the user's folder. It is only ever read, and never as code."""
+
+import pickle
+import warnings
+from argparse import Namespace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from benchmark.errors import Unavailable
+from benchmark.files import file_digest
+
+STEP_COUNT = "num_batches_tracked"
+"""Old files lack this buffer of batch norm's, and nothing reads it."""
+
+
+@dataclass
+class Checkpoint:
+    folder: Path | None
+    file: str
+    address: str
+    """Where its authors publish it."""
+    build: Callable[[], nn.Module]
+    rename: Callable[[str], str] = str
+    """From a key of our network to the file's."""
+    background_head: str | None = None
+    """The file's name for a layer whose first row is a background class, which we drop."""
+
+    @property
+    def path(self) -> Path:
+        return (self.folder or Path()).expanduser() / self.file
+
+    @property
+    def present(self) -> bool:
+        return self.folder is not None and self.path.is_file()
+
+    @cached_property
+    def sha256(self) -> str:
+        self._read()  # A bad file is refused before any long work.
+        return file_digest(self.path)
+
+    @cached_property
+    def layout(self) -> dict[str, tuple[int, ...]]:
+        """The shape of each tensor that the file must hold."""
+        return {
+            key: (len(tensor) + self._spare_rows(key), *tensor.shape[1:])
+            for ours, tensor in self._skeleton().state_dict().items()
+            if not (key := self.rename(ours)).endswith(STEP_COUNT)
+        }
+
+    def load(self) -> nn.Module:
+        network, state = self._skeleton(), self._read()
+        weights = {
+            ours: state[key][self._spare_rows(key) :].float()
+            for ours in network.state_dict()
+            if (key := self.rename(ours)) in state
+        }
+        network.load_state_dict(weights, assign=True)
+        return network.eval().requires_grad_(False)
+
+    def _skeleton(self) -> nn.Module:
+        with torch.device("meta"):
+            return self.build()
+
+    def _spare_rows(self, key: str) -> int:
+        return int(key.rpartition(".")[0] == self.background_head)
+
+    def _read(self) -> dict[str, Tensor]:
+        if reason := absence([self]):
+            raise Unavailable(reason)
+        content = self._unpickle()
+        if isinstance(content, Mapping):
+            content = content.get("state_dict", content)
+        if not isinstance(content, Mapping):
+            raise self._refusal("holds no state dict")
+        state = {key: value for key, value in content.items() if not str(key).endswith(STEP_COUNT)}
+        for key in {**self.layout, **state}:
+            if fault := _fault(state.get(key), self.layout.get(key)):
+                raise self._refusal(f"isn't the authors' network ({key!r} {fault})")
+        return state
+
+    def _unpickle(self) -> object:
+        try:
+            with self.path.open("rb") as file:
+                opening = file.read(100)
+        except OSError as error:
+            raise self._refusal(f"can't be read ({error.strerror})") from error
+        if opening.lstrip().startswith(b"<"):
+            raise self._refusal("is a web page")
+        try:
+            # HGD's training script saved its command line too, under Python 2.
+            with (
+                torch.serialization.safe_globals([Namespace]),
+                warnings.catch_warnings(action="ignore"),
+            ):
+                return torch.load(self.path, "cpu", weights_only=True, encoding="latin1")
+        except Exception as error:  # Damage can surface as almost any exception.
+            code = isinstance(error, pickle.UnpicklingError) and "GLOBAL" in str(error)
+            raise self._refusal(
+                "holds code, which we never run" if code else "is damaged"
+            ) from error
+
+    def _refusal(self, what: str) -> Unavailable:
+        return Unavailable(
+            f"{self.file} in {self.folder} {what}. Replace it with the file from {self.address}"
+        )
+
+
+def absence(checkpoints: Sequence[Checkpoint]) -> str | None:
+    """Which of one defense's files are missing, and how to get them."""
+    missing = [checkpoint for checkpoint in checkpoints if not checkpoint.present]
+    if not missing:
+        return None
+    files = ", ".join(checkpoint.file for checkpoint in missing)
+    where = "" if missing[0].folder is None else f" from {missing[0].folder}"
+    verb, them = ("is", "it") if len(missing) == 1 else ("are", "them")
+    return (
+        f"{files} {verb} missing{where}. Download {them} from {missing[0].address} "
+        "into a folder, and name that with --weights."
+    )
+
+
+def _fault(found: object, shape: tuple[int, ...] | None) -> str | None:
+    if shape is None:
+        return "is unexpected"
+    if not isinstance(found, Tensor):
+        return "is missing"
+    if found.shape != shape:
+        return f"has shape {tuple(found.shape)}, not {shape}"
+    return None if found.isfinite().all() else "holds NaN or infinity"

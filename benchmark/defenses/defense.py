@@ -1,0 +1,121 @@
+"""What all defenses share: a label, an identity, and the classifiers behind them."""
+
+import inspect
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import torch
+
+from benchmark.defenses.checkpoint import Checkpoint, absence
+from benchmark.errors import Unavailable
+from benchmark.files import digest
+from benchmark.models.classifier import Classifier
+from benchmark.models.model import Model
+from benchmark.models.user import UserModel
+from benchmark.settings import Settings
+
+Chosen = TypeVar("Chosen", bound=Settings)
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a defense needs to know of the run."""
+
+    size: int
+    seed: int
+    weights: Path | None
+
+
+class Defense(Model, Generic[Chosen]):
+    """The first line of a subclass's docstring describes it in `benchmark list defenses`."""
+
+    kind: str
+    """Its name in a victim's name and in `--set`."""
+    schema: type[Chosen]
+    default_backbones: Sequence[str] = ()
+
+    def __init__(
+        self, name: str, settings: Chosen, backbones: Sequence[Model], context: Context
+    ) -> None:
+        self.name, self.settings, self.backbones, self.context = name, settings, backbones, context
+        self.classes = backbones[0].classes
+        self.cost = self.work()
+        self.sources = [Path(inspect.getfile(type(self)))]
+        self.sources += (source for model in backbones for source in model.sources)
+        if all(pinned := [model.expected_sha256 for model in backbones]) and not self.checkpoints:
+            self.expected_sha256 = digest(self.kind, *pinned)
+
+        values = {key: f"{key}={value}" for key, value in settings}
+        seed = [f"seed={context.seed}"] if self.is_random else []
+        origins = ", ".join(model.origin for model in backbones)
+        self.origin = " ".join([self.kind, *values.values(), *seed, "on", origins])
+
+        self.backbone = ", ".join(model.backbone or model.title for model in backbones)
+        changed = [values[key] for key in settings.model_dump(exclude_defaults=True)]
+        self.departures = [*changed, *self.compromises(), *backbones[0].departures]
+        if isinstance(backbones[0], Defense):
+            self.title = f"{self.title} + {backbones[0].title}"
+
+    @abstractmethod
+    def defend(self, classifiers: Sequence[Classifier]) -> Classifier:
+        """The defense in front of its backbones, which are its own to change."""
+
+    def compromises(self) -> Sequence[str]:
+        """How it differs from its authors', apart from its settings."""
+        return ()
+
+    def work(self) -> float:
+        """Its `cost`."""
+        return sum(model.cost for model in self.backbones)
+
+    @property
+    def is_random(self) -> bool:
+        return False
+
+    @cached_property
+    def checkpoints(self) -> Sequence[Checkpoint]:
+        return ()
+
+    @property
+    def absence(self) -> str | None:
+        """Which checkpoints are missing, and how to get them."""
+        reason = absence(self.checkpoints)
+        return reason and f"{self.title} has no weights: {reason}"
+
+    @property
+    def download(self) -> str | None:
+        pending = [] if self.absence else [model.download for model in self.backbones]
+        return "; ".join(filter(None, pending)) or None
+
+    @cached_property
+    def sha256(self) -> str:
+        if self.absence:
+            raise Unavailable(self.absence)
+        # Checkpoints come first, so that a bad one costs no download.
+        parts: list[Checkpoint | Model] = [*self.checkpoints, *self.backbones]
+        return digest(self.kind, *(part.sha256 for part in parts))
+
+    def load(self, size: int | None = None) -> Classifier:
+        return self._assemble(lambda model: model.load(size))
+
+    def prepare(self, size: int | None, device: torch.device, dtype: torch.dtype) -> Classifier:
+        return self._assemble(lambda model: model.prepare(size, device, dtype)).to(device)
+
+    def shares_weights(self, other: Model) -> bool:
+        """An attack on the bare backbone hasn't seen the defense, so it isn't white-box."""
+        return isinstance(other, Defense) and self._parameters_digest == other._parameters_digest
+
+    @cached_property
+    def _parameters_digest(self) -> str:
+        return digest(self.sha256, self.origin)
+
+    def _assemble(self, load: Callable[[Model], Classifier]) -> Classifier:
+        classifiers = [load(model) for model in self.backbones]
+        for model, classifier in zip(self.backbones, classifiers, strict=True):
+            if isinstance(model, UserModel):
+                classifier.side = self.context.size  # The only size that it is known to take.
+        return self.defend(classifiers)

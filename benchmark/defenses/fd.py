@@ -1,0 +1,48 @@
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from scipy.fft import dct
+from torch import Tensor
+
+from benchmark.defenses.defended import Defended
+from benchmark.defenses.defense import Defense
+from benchmark.defenses.pixels import exact, resize
+from benchmark.models.classifier import Classifier
+from benchmark.settings import Settings
+
+BLOCK = 8
+DCT = dct(np.eye(BLOCK), axis=0, norm="ortho")
+STEPS = np.pad(np.full((4, 4), 25), (0, 4), constant_values=30)
+"""The quantiser's step for each frequency: finer for the lowest 4×4."""
+
+
+class FD(Defense[Settings]):
+    """Feature distillation: JPEG's quantisation, with steps chosen for a network's eye.
+
+    Liu et al., Feature Distillation: DNN-Oriented JPEG Compression Against Adversarial Examples,
+    CVPR 2019. https://arxiv.org/abs/1803.05787
+    """
+
+    kind, title, schema = "fd", "FD", Settings
+    default_backbones = ("inception_v3_adv",)
+
+    def defend(self, classifiers: Sequence[Classifier]) -> Classifier:
+        [classifier] = classifiers
+        return Defended.at_size_of(classifiers, lambda pixels: classifier(distil(pixels) / 255))
+
+
+def distil(pixels: Tensor) -> Tensor:
+    """Stretches 8-bit images to whole blocks, quantises them, and shrinks them back."""
+    size = pixels.shape[-2:]
+    stretched = resize(pixels, [length + -length % BLOCK for length in size], "bicubic")
+    return resize(quantise(stretched).to(torch.uint8), size, "bicubic")
+
+
+def quantise(levels: Tensor) -> Tensor:
+    """Each block of each of R, G and B by itself, from grey levels to grey levels."""
+    blocks = levels.double().unfold(2, BLOCK, BLOCK).unfold(3, BLOCK, BLOCK)
+    basis, steps = blocks.new_tensor(DCT), blocks.new_tensor(STEPS)
+    spectrum = exact(basis @ blocks @ basis.T / steps).round() * steps
+    restored = exact(basis.T @ spectrum @ basis).transpose(3, 4).reshape(levels.shape)
+    return restored.clamp(0, 255)  # White comes back as 256.25, which 8 bits would wrap to black.

@@ -1,0 +1,38 @@
+"""Arithmetic on batches of 8-bit images that gives the same bytes on every device."""
+
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+SIDE = 299
+"""The size that the defenses' authors wrote their lengths for."""
+GREY = 0.5
+
+
+def to_pixels(images: Tensor) -> Tensor:
+    return (images * 255).round().clamp(0, 255).to(torch.uint8)
+
+
+def exact(values: Tensor) -> Tensor:
+    """fp64 values without their rounding error, which would otherwise decide ties."""
+    return values.round(decimals=8)
+
+
+def resize(pixels: Tensor, size: Sequence[int], mode: str = "bilinear") -> Tensor:
+    """As Pillow does it, but for ties: across, then down, with 8 bits after each."""
+    for step in ((pixels.shape[-2], size[1]), tuple(size)):
+        if step != pixels.shape[-2:]:
+            levels = F.interpolate(pixels.double(), step, mode=mode, antialias=True)
+            pixels = exact(levels + 0.5).clamp(0, 255).to(torch.uint8)
+    return pixels
+
+
+def sample(images: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
+    """Each image's nearest pixels to its own N×H×W coordinates, and grey outside the image."""
+    height, width = images.shape[-2:]
+    inside = (rows >= 0) & (rows <= height - 1) & (columns >= 0) & (columns <= width - 1)
+    places = ((rows + 0.5).long() * width + (columns + 0.5).long()) * inside
+    found = images.flatten(2).take_along_dim(places.flatten(1)[:, None], dim=2)
+    return torch.where(inside[:, None], found.unflatten(2, places.shape[1:]), GREY)
