@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from made_up import write_checkpoints
 from PIL import Image
+from test_defenses_made_up import write_checkpoints
 from torch import nn
 from toys import TINTED
 

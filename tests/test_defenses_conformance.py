@@ -7,7 +7,7 @@ from math import prod
 import numpy as np
 import pytest
 import torch
-from made_up import checkpoints, save
+from test_defenses_made_up import checkpoints, save
 
 from benchmark.defenses.checkpoint import Checkpoint
 from benchmark.defenses.fd import distil, quantise
