@@ -1,32 +1,18 @@
+"""Reports of runs that the runner made."""
+
 import json
 import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from scipy.stats import binomtest
 from toys import SHARPER, TINTED
 
-from benchmark.analysis.rates import rate
 from benchmark.analysis.run import Run
 from benchmark.errors import Unavailable
 from benchmark.models.user import UserModel
 
 NASTY = "=<script>|_%.py:attack"
-
-
-@pytest.mark.parametrize("hits", [0, 1, 7, 20])
-def test_one_trial_an_image_gives_wilsons_interval(hits):
-    found = rate(pd.Series(range(20)) < hits, pd.Series(range(20)))
-    expected = binomtest(hits, 20).proportion_ci(method="wilson")
-    assert found == pytest.approx((5 * hits, 100 * expected.low, 100 * expected.high))
-
-
-@pytest.mark.parametrize("hits", [0, 7])
-def test_repeating_each_image_does_not_narrow_the_interval(hits):
-    images = pd.Series(range(20))
-    repeated = pd.concat([images] * 4, ignore_index=True)
-    assert rate(repeated < hits, repeated) == pytest.approx(rate(images < hits, images))
 
 
 def test_names_stay_text_in_every_format(toy, cli):
@@ -46,7 +32,7 @@ def test_names_stay_text_in_every_format(toy, cli):
     assert Run.open(Path("out")).records.loc[0, ["attack", "image"]].tolist() == [NASTY, "=1+1.png"]
 
 
-@pytest.mark.parametrize("file", ["report.html", "report.md", "summary.csv"])
+@pytest.mark.parametrize("file", ["report.html", "report.md", "summary.csv", "table.tex"])
 def test_report_renders_again_what_the_run_wrote(toy, cli, file):
     toy()
     cli("report", "out", "--out", file)

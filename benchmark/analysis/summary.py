@@ -1,12 +1,17 @@
-"""From per-image records to the figures of each cell, and of each row's black-box mean."""
+"""From per-image records to the figures of each cell, and of each row's means."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
 
-import pandas as pd
-
-from benchmark.analysis.manifest import RowInfo
+from benchmark.analysis.manifest import Manifest, RowInfo
 from benchmark.analysis.rates import Rate, rate
-from benchmark.analysis.run import CELL, Run
+from benchmark.analysis.run import Run
+from benchmark.analysis.trials import Trials
+from benchmark.experiments.layout import Metric, Panel
+
+COSTED_IMAGES = 1000
 
 
 @dataclass(frozen=True)
@@ -15,50 +20,105 @@ class Figures:
 
     victims: tuple[str, ...]
     white_box: bool
-    paper: float | None
     reason: str = ""
     n: int = 0
-    tasr: Rate | None = None
-    uasr: float | None = None
+    rates: dict[Metric, Rate] = field(default_factory=dict)
+    """Empty if it is unavailable, and only `tasr` for unlabelled photos."""
     clean_acc: float | None = None
 
 
 @dataclass(frozen=True)
 class RowSummary:
     info: RowInfo
-    cells: list[Figures]
-    mean: Figures | None
-    """Over the black-box victims that were scored, if any were."""
+    cells: dict[str, Figures]
+    means: dict[Panel, Figures]
+    """For each panel that has one."""
+    psnr: float | None
+    """In dB, from the mean squared error of all the pairs."""
+    ssim: float | None
+    tflop: float | None
+    """To train, and then to craft `COSTED_IMAGES` images."""
+
+    @property
+    def mean(self) -> Figures | None:
+        return next(iter(self.means.values()), None)
 
 
 def summarise(run: Run) -> list[RowSummary]:
-    records = dict(iter(run.records.groupby(CELL)))
-    manifest = run.manifest
+    trials = Trials(run)
+    return [_summarise_row(trials, row) for row in run.manifest.rows]
 
-    def figures(row: RowInfo, *victims: str) -> Figures:
-        white_box = victims[0] in manifest.models[row.surrogate].twins
-        paper = (
-            manifest.quoted.mean(row.surrogate, row.attack, victims) if manifest.quoted else None
-        )
-        if reason := row.reason or manifest.models[victims[0]].reason:
-            return Figures(victims, white_box, paper, reason)
-        frame = pd.concat(
-            [records[row.surrogate, row.attack, victim] for victim in victims], ignore_index=True
-        )
-        labelled = (frame.label >= 0).all()
-        return Figures(
-            victims,
-            white_box,
-            paper,
-            n=len(frame) // len(victims),
-            tasr=rate(frame.prediction == frame.target, frame.image),
-            uasr=100 * (frame.prediction != frame.label).mean() if labelled else None,
-            clean_acc=100 * (frame.clean_prediction == frame.label).mean() if labelled else None,
-        )
 
-    def summarise_row(row: RowInfo) -> RowSummary:
-        cells = [figures(row, victim) for victim in manifest.protocol.victims]
-        black_box = [cell.victims[0] for cell in cells if cell.tasr and not cell.white_box]
-        return RowSummary(row, cells, figures(row, *black_box) if black_box else None)
+def paper(
+    manifest: Manifest, row: RowInfo, victims: Sequence[str], metric: Metric = "tasr"
+) -> float | None:
+    """The quoted figure over exactly these victims, if there is one."""
+    if not (manifest.quoted and victims):
+        return None
+    return manifest.quoted.mean(row.surrogate, row.attack, victims, metric)
 
-    return [summarise_row(row) for row in manifest.rows]
+
+def by_surrogate(summary: Sequence[RowSummary]) -> dict[str, list[RowSummary]]:
+    groups: dict[str, list[RowSummary]] = {}
+    for row in summary:
+        groups.setdefault(row.info.surrogate, []).append(row)
+    return groups
+
+
+def by_target(trials: Trials, row: RowInfo, victims: tuple[str, ...]) -> dict[int, Rate]:
+    hits, confidence = trials.hits(row, victims), trials.manifest.layout.confidence
+    chosen = {target: trials.targets == target for target in sorted(set(trials.targets.tolist()))}
+    return {t: rate(hits[pairs], trials.images[pairs], confidence) for t, pairs in chosen.items()}
+
+
+def _summarise_row(trials: Trials, row: RowInfo) -> RowSummary:
+    manifest = trials.manifest
+    victims = manifest.protocol.victims
+    averaged = {p: _averaged(trials, row, p) for p in manifest.layout.panels_of(victims)}
+    return RowSummary(
+        row,
+        {victim: _figures(trials, row, (victim,)) for victim in victims},
+        {panel: _figures(trials, row, covered) for panel, covered in averaged.items() if covered},
+        *_visibility(trials, row),
+        tflop=_tflop(manifest, row),
+    )
+
+
+def _averaged(trials: Trials, row: RowInfo, panel: Panel) -> tuple[str, ...]:
+    if panel.mean == "black-box":
+        return trials.black_box(row, panel.victims)
+    # A panel that was cut down to the run's victims is no longer the layout's, and has a gap.
+    whole = panel in trials.manifest.layout.panels
+    complete = whole and trials.scored(row, panel.victims) == panel.victims
+    return panel.victims if panel.mean == "complete" and complete else ()
+
+
+def _figures(trials: Trials, row: RowInfo, victims: tuple[str, ...]) -> Figures:
+    manifest = trials.manifest
+    white_box = all(trials.white_box(row, victim) for victim in victims)
+    if not trials.scored(row, victims):
+        reason = row.reason or manifest.models[victims[0]].reason or "It wasn't scored."
+        return Figures(victims, white_box, reason)
+    rates = {
+        metric: rate(trials.hits(row, victims, metric), trials.images, manifest.layout.confidence)
+        for metric in trials.metrics
+    }
+    correct = trials.hits(row, victims, "accuracy", clean=True)
+    clean_acc = 100 * fmean(correct.tolist()) if "accuracy" in rates else None
+    return Figures(victims, white_box, n=len(correct), rates=rates, clean_acc=clean_acc)
+
+
+def _visibility(trials: Trials, row: RowInfo) -> tuple[float | None, float | None]:
+    scored = trials.scored(row, trials.manifest.protocol.victims)
+    if not scored:
+        return None, None
+    error = fmean((trials.column(row, scored[0], "rms") ** 2).tolist())
+    psnr = 10 * math.log10(255**2 / error) if error else math.inf
+    ssim = fmean(trials.column(row, scored[0], "ssim").tolist())
+    return None if math.isnan(psnr) else psnr, None if math.isnan(ssim) else ssim
+
+
+def _tflop(manifest: Manifest, row: RowInfo) -> float | None:
+    if row.reason or row.crafting_tflop is None or (row.generators and row.training_tflop is None):
+        return None
+    return (row.training_tflop or 0) + row.crafting_tflop * COSTED_IMAGES / manifest.pairs

@@ -1,1 +1,5 @@
-"""One model of a table, and a view of it for each format. Imports no torch."""
+"""Runs as a report. Imports no torch.
+
+`table.py` and `document.py` say what is shown, with the help of `words/` and `figures/`.
+`html.py`, `markdown.py`, `latex.py`, `csv.py` and `terminal.py` each show it in one format.
+"""

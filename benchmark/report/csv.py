@@ -1,29 +1,49 @@
-"""Tables as CSV: a line for each cell, and one for each black-box mean."""
+"""A report as CSV: a line for each cell, and one for each mean."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import pandas as pd
 
 from benchmark.analysis.spreadsheet import to_csv
+from benchmark.analysis.summary import paper
+from benchmark.report.document import Report
 from benchmark.report.table import Table
+from benchmark.report.words.names import model_variant
 
-RATES = ["clean_acc", "tasr", "tasr_low", "tasr_high", "uasr", "paper"]
+DIGITS = {
+    **dict.fromkeys(["clean_acc", "tasr", "tasr_low", "tasr_high", "uasr", "paper"], 2),
+    **dict.fromkeys(["uasr_low", "uasr_high", "paper_uasr"], 2),
+    **dict.fromkeys(["accuracy", "accuracy_low", "accuracy_high", "psnr"], 2),
+    **dict.fromkeys(["ssim", "tflop"], 4),
+}
+COLUMNS = [
+    "surrogate",
+    "attack",
+    "victim",
+    "white_box",
+    "status",
+    "reason",
+    "variant",
+    "n",
+    *DIGITS,
+]
 
 
-def render(tables: Sequence[Table]) -> str:
-    frames = [pd.DataFrame(_lines(table)) for table in tables]
+def render(report: Report) -> str:
+    tables = [section.table for section in report.sections.values()]
+    frames = [pd.DataFrame(_lines(table), columns=COLUMNS) for table in tables]
     if len(tables) > 1:
         frames = [f.assign(run=t.manifest.command) for f, t in zip(frames, tables, strict=True)]
-    return to_csv(pd.concat(frames).astype(dict.fromkeys(RATES, float)).round(2))
+    return to_csv(pd.concat(frames).astype(dict.fromkeys(DIGITS, float)).round(DIGITS))
 
 
 def _lines(table: Table) -> Iterator[dict[str, object]]:
+    manifest = table.manifest
     for row in table.summary:
-        named = [(cell.victims[0], cell) for cell in row.cells]
-        if row.mean:
-            named.append((f"mean({' '.join(row.mean.victims)})", row.mean))
-        for victim, figures in named:
-            rates = figures.clean_acc, *(figures.tasr or [None] * 3), figures.uasr, figures.paper
+        departures = [*manifest.protocol.departures(), *row.info.departures]
+        cells = [(name, cell, model_variant(manifest, name)) for name, cell in row.cells.items()]
+        cells += [(f"mean({' '.join(mean.victims)})", mean, []) for mean in row.means.values()]
+        for victim, figures, changes in cells:
             yield {
                 "surrogate": row.info.surrogate,
                 "attack": row.info.attack,
@@ -31,7 +51,17 @@ def _lines(table: Table) -> Iterator[dict[str, object]]:
                 "white_box": figures.white_box,
                 "status": "unavailable" if figures.reason else "ok",
                 "reason": figures.reason,
-                "variant": ", ".join([*table.manifest.protocol.departures(), *row.info.departures]),
+                "variant": ", ".join([*departures, *changes]),
                 "n": figures.n,
-                **dict(zip(RATES, rates, strict=True)),
+                "clean_acc": figures.clean_acc,
+                **{
+                    metric + suffix: end
+                    for metric, rate in figures.rates.items()
+                    for suffix, end in zip(("", "_low", "_high"), rate, strict=True)
+                },
+                "paper": paper(manifest, row.info, figures.victims),
+                "paper_uasr": paper(manifest, row.info, figures.victims, "uasr"),
+                "psnr": row.psnr,
+                "ssim": row.ssim,
+                "tflop": row.tflop,
             }

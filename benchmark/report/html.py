@@ -1,18 +1,12 @@
-"""Tables as one HTML file that needs no network."""
+"""A report as one HTML file that needs neither a network nor JavaScript."""
 
-from collections.abc import Sequence
+from benchmark.report.document import Report
+from benchmark.report.templating import fill
+from benchmark.report.words import names
+from benchmark.report.words.captions import NO_PROOF
+from benchmark.report.words.claims import METHOD, VERDICTS
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from benchmark.report.table import Table
-
-
-def render(tables: Sequence[Table]) -> str:
-    environment = Environment(
-        loader=PackageLoader("benchmark.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return environment.get_template("report.html").render(tables=tables)
+def render(report: Report) -> str:
+    words = {"verdicts": VERDICTS, "method": METHOD, "no_proof": NO_PROOF}
+    return fill("report.html", report=report, names=names, **words)

@@ -1,21 +1,41 @@
 """A run as a table: what every view shows, already in words."""
 
-import math
 from dataclasses import dataclass
-from itertools import groupby
 
 from benchmark.analysis.manifest import Manifest
+from benchmark.analysis.rates import Rate
 from benchmark.analysis.run import Run
-from benchmark.analysis.summary import Figures, RowSummary, summarise
-from benchmark.report.captions import ABSENT, notes, setup
+from benchmark.analysis.summary import Figures, RowSummary, by_surrogate, paper, summarise
+from benchmark.experiments.layout import Metric, Panel
+from benchmark.report.listings import Listing, listings
+from benchmark.report.words import captions, names
+from benchmark.report.words.names import ABSENT
 
 
 @dataclass(frozen=True)
 class Cell:
-    rate: str = ABSENT
-    interval: str = ""
-    paper: str = ""
-    value: float | None = None
+    measured: Rate | None = None
+    quoted: float | None = None
+    white_box: bool = False
+
+    @property
+    def rate(self) -> str:
+        return f"{self.measured.value:.1f}{'*' * self.white_box}" if self.measured else ABSENT
+
+    @property
+    def interval(self) -> str:
+        return names.interval(self.measured) if self.measured else ""
+
+    @property
+    def paper(self) -> str:
+        return "" if self.quoted is None else f"{self.quoted:.1f}"
+
+    @property
+    def gap(self) -> Rate | None:
+        """Ours less the quoted figure, which is taken as exact."""
+        if self.measured is None or self.quoted is None:
+            return None
+        return Rate(*(end - self.quoted for end in self.measured))
 
 
 @dataclass(frozen=True)
@@ -30,57 +50,88 @@ class Block:
     title: str
     rows: list[Row]
 
+    @property
+    def measured(self) -> bool:
+        return any(cell.measured for row in self.rows for cell in row.cells)
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    variant: str = ""
+    clean_accuracy: str = ""
+    is_mean: bool = False
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Rates under one set of columns, in a block for each surrogate and metric."""
+
+    title: str
+    columns: list[Column]
+    blocks: list[Block]
+
 
 @dataclass(frozen=True)
 class Table:
     title: str
     setup: list[str]
-    columns: list[str]
-    clean_accuracy: list[str]
-    blocks: list[Block]
+    grids: list[Grid]
+    listings: list[Listing]
     notes: list[str]
+    quoted_as: str
     manifest: Manifest
     summary: list[RowSummary]
 
 
 def tabulate(run: Run) -> Table:
     manifest, summary = run.manifest, summarise(run)
-    victims = manifest.protocol.victims
-    accuracy = {
-        cell.victims[0]: f"{cell.clean_acc:.1f}"
-        for row in summary
-        for cell in row.cells
-        if cell.clean_acc is not None
-    }
-    blocks = [
-        Block(f"Crafted on {manifest.models[surrogate].title}", [_row(row) for row in rows])
-        for surrogate, rows in groupby(summary, lambda row: row.info.surrogate)
-    ]
+    panels = manifest.layout.panels_of(manifest.protocol.victims)
     return Table(
         title=manifest.title,
-        setup=setup(manifest),
-        columns=[*(manifest.models[victim].title for victim in victims), "Black-box mean"],
-        clean_accuracy=[*(accuracy.get(victim, ABSENT) for victim in victims), ""],
-        blocks=blocks,
-        notes=notes(manifest, summary),
+        setup=captions.setup(manifest),
+        grids=[_grid(manifest, summary, panel) for panel in panels],
+        listings=listings(manifest, summary),
+        notes=captions.notes(manifest, summary),
+        quoted_as=names.quoted(manifest),
         manifest=manifest,
         summary=summary,
     )
 
 
-def _row(row: RowSummary) -> Row:
-    departures = row.info.departures
-    variant = ", ".join(departures) if len(departures) < 2 else f"{departures[0]}, …"
-    return Row(row.info.title, variant, [*map(_cell, row.cells), _cell(row.mean)])
+def _grid(manifest: Manifest, summary: list[RowSummary], panel: Panel) -> Grid:
+    def column(victim: str) -> Column:
+        measured = (row.cells[victim].clean_acc for row in summary)
+        accuracy = next((value for value in measured if value is not None), None)
+        variant = ", ".join(names.model_variant(manifest, victim))
+        return Column(manifest.models[victim].title, variant, names.number(accuracy))
+
+    columns = list(map(column, panel.victims))
+    if panel.mean != "none":
+        columns.append(Column(names.mean(manifest, panel), is_mean=True))
+    metrics = manifest.layout.metrics
+    blocks = [
+        Block(
+            names.heading(
+                names.METRICS[metric] * (metrics != ("tasr",)),
+                names.crafted_on(manifest, surrogate),
+            ),
+            [_row(manifest, row, panel, metric) for row in rows],
+        )
+        for metric in metrics
+        for surrogate, rows in by_surrogate(summary).items()
+    ]
+    return Grid(panel.title, columns, blocks)
 
 
-def _cell(figures: Figures | None) -> Cell:
-    if figures is None:
-        return Cell()
-    paper = "" if figures.paper is None else f"{figures.paper:.1f}"
-    if figures.tasr is None:
-        return Cell(paper=paper)
-    value, low, high = figures.tasr
-    # Rounded outwards, so that the interval always holds the rate.
-    interval = f"{math.floor(round(low, 6))}–{math.ceil(round(high, 6))}"
-    return Cell(f"{value:.1f}{'*' * figures.white_box}", interval, paper, value)
+def _row(manifest: Manifest, row: RowSummary, panel: Panel, metric: Metric) -> Row:
+    def cell(figures: Figures) -> Cell:
+        quoted = paper(manifest, row.info, figures.victims, metric)
+        return Cell(figures.rates.get(metric), quoted, figures.white_box)
+
+    cells = [cell(row.cells[victim]) for victim in panel.victims]
+    if panel.mean != "none":
+        # Where we have no mean, the paper's covers all that ours would have.
+        others = tuple(victim for victim in panel.victims if not row.cells[victim].white_box)
+        cells.append(cell(row.means.get(panel, Figures(others, white_box=False))))
+    return Row(names.label(manifest, row.info), names.variant(names.departures(row.info)), cells)

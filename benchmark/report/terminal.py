@@ -1,42 +1,63 @@
 """A table for the terminal. Table 2 fits in 80 columns."""
 
+from collections.abc import Iterator
+
 from rich import box
-from rich.console import Group
+from rich.console import Group, RenderableType
 from rich.table import Column
-from rich.table import Table as Grid
+from rich.table import Table as Layout
 from rich.text import Text
 
-from benchmark.report.table import Block, Row, Table
+from benchmark.report.listings import Listing
+from benchmark.report.table import Block, Grid, Table
+from benchmark.report.words.captions import NO_PROOF
 
 
 def render(table: Table) -> Group:
-    notes = Grid.grid(Column(), Column(overflow="fold"), padding=(0, 1))
-    for note in table.notes:
+    notes = Layout.grid(Column(), Column(overflow="fold"), padding=(0, 1))
+    for note in (*table.notes, NO_PROOF):
         notes.add_row("·", Text(note))
-    blocks = (part for block in table.blocks for part in (Text(), _grid(table, block)))
-    return Group(Text(table.title, "bold"), *map(Text, table.setup), *blocks, Text(), notes)
+    return Group(Text(table.title, "bold"), *map(Text, table.setup), *_body(table), Text(), notes)
 
 
-def _grid(table: Table, block: Block) -> Grid:
-    victims = (Column(Text(title), justify="right", overflow="fold") for title in table.columns)
-    grid = Grid(
-        Column(Text(block.title), overflow="fold"),
-        *victims,
-        box=box.SIMPLE_HEAD,
-        show_edge=False,
-        padding=0,
-    )
-    grid.columns[-1].max_width = len("Black-box")
-    grid.add_row("Clean acc.", *table.clean_accuracy)
+def _body(table: Table) -> Iterator[RenderableType]:
+    for grid in table.grids:
+        if grid.title:
+            yield from (Text(), Text(grid.title, "bold"))
+        for block in grid.blocks:
+            yield from (Text(), _block(grid, block, table.quoted_as))
+        # In the headings, these would leave no room for the figures.
+        yield from (Text(f"{c.title}: {c.variant}", "dim") for c in grid.columns if c.variant)
+    for listing in table.listings:
+        yield from (Text(), Text(listing.title, "bold"), _listing(listing))
+
+
+def _block(grid: Grid, block: Block, quoted_as: str) -> Layout:
+    titles = [block.title, *(column.title for column in grid.columns)]
+    layout = _layout(titles, labels=1, padding=0)
+    if grid.columns[-1].is_mean:
+        layout.columns[-1].max_width = len("Black-box")
+    layout.add_row("Clean acc.", *(column.clean_accuracy for column in grid.columns))
     for row in block.rows:
-        _add(grid, row)
-    return grid
+        layout.add_row(Text(row.title), *(cell.rate for cell in row.cells), style="bold")
+        if any(cell.interval for cell in row.cells):
+            variant = Text(f" {row.variant}")
+            layout.add_row(variant, *(cell.interval for cell in row.cells), style="dim")
+        if any(cell.paper for cell in row.cells):
+            layout.add_row(f" {quoted_as}", *(cell.paper for cell in row.cells), style="cyan")
+    return layout
 
 
-def _add(grid: Grid, row: Row) -> None:
-    grid.add_row(Text(row.title), *(cell.rate for cell in row.cells), style="bold")
-    if any(cell.interval for cell in row.cells):
-        variant = Text(f" {row.variant}")
-        grid.add_row(variant, *(cell.interval for cell in row.cells), style="dim")
-    if any(cell.paper for cell in row.cells):
-        grid.add_row(" paper", *(cell.paper for cell in row.cells), style="cyan")
+def _listing(listing: Listing) -> Layout:
+    layout = _layout(listing.header, listing.labels, padding=1)
+    for row in listing.rows:
+        layout.add_row(*map(Text, row))
+    return layout
+
+
+def _layout(titles: list[str], labels: int, padding: int) -> Layout:
+    columns = (
+        Column(Text(title), justify="left" if index < labels else "right", overflow="fold")
+        for index, title in enumerate(titles)
+    )
+    return Layout(*columns, box=box.SIMPLE_HEAD, show_edge=False, padding=(0, padding, 0, 0))

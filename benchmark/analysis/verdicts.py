@@ -1,0 +1,153 @@
+"""What runs say about a claim."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from fnmatch import fnmatchcase
+from itertools import product
+from statistics import fmean
+
+import numpy as np
+
+from benchmark.analysis.claims import Claim
+from benchmark.analysis.manifest import Manifest, RowInfo
+from benchmark.analysis.rates import Rate, difference
+from benchmark.analysis.summary import paper
+from benchmark.analysis.trials import Trials
+
+OUR_METHOD = "lfaa-plus"
+
+Rows = tuple[RowInfo, ...]
+
+
+class Verdict(IntEnum):
+    """In this order, a claim that needs several things has the least of their verdicts."""
+
+    FAILS = 0
+    TOO_CLOSE = 1
+    HOLDS = 2
+    NOT_MEASURED = 3
+
+
+@dataclass(frozen=True)
+class Comparison:
+    ahead: Rows
+    behind: Rows
+    """Empty for the clean images."""
+    rates: tuple[float, float]
+    lead: Rate
+    quoted: tuple[float | None, float | None]
+    """The paper's rates for the same rows and victims."""
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.lead.low > 0:
+            return Verdict.HOLDS
+        return Verdict.FAILS if self.lead.high < 0 else Verdict.TOO_CLOSE
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A claim as one run measured it, from one surrogate."""
+
+    manifest: Manifest
+    surrogate: str
+    victims: tuple[str, ...]
+    comparison: Comparison
+    """The least favourable of those that the claim needs."""
+    stand_ins: tuple[str, ...]
+    """What took the place of the paper's setup. With any, it doesn't settle the claim."""
+
+
+def is_texture(manifest: Manifest, row: RowInfo) -> bool:
+    """Whether a row's generators are one tiled pattern for each target, and not networks."""
+    chosen = (attack.settings for attack in manifest.protocol.attacks if attack.name == row.attack)
+    recipes = [card["settings"] for card in row.generators] or chosen
+    textures = any(settings.get("generator") == "texture" for settings in recipes)
+    return textures or row.attack.partition("@")[0] == OUR_METHOD
+
+
+def findings(claim: Claim, runs: Sequence[Trials]) -> list[Finding]:
+    """One for each surrogate: from the run most like the paper's, and then the largest."""
+    found: dict[str, list[Finding]] = {}
+    for trials in runs:
+        if trials.manifest.experiment == claim.experiment and claim.metric in trials.metrics:
+            for finding in _findings(claim, trials):
+                found.setdefault(finding.surrogate, []).append(finding)
+    return [min(rivals, key=_distance) for rivals in found.values()]
+
+
+def verdict(found: Sequence[Finding], stand_in: bool = False) -> Verdict:
+    """On the claim itself, or else on what stood in for it."""
+    counted = (f.comparison.verdict for f in found if bool(f.stand_ins) == stand_in)
+    return min(counted, default=Verdict.NOT_MEASURED)
+
+
+def _distance(finding: Finding) -> tuple[int, int, int]:
+    return len(finding.stand_ins), -finding.manifest.pairs, -len(finding.victims)
+
+
+def _findings(claim: Claim, trials: Trials) -> Iterator[Finding]:
+    manifest = trials.manifest
+    for surrogate in dict.fromkeys(row.surrogate for row in manifest.rows):
+        rows = [row for row in manifest.rows if row.surrogate == surrogate and not row.reason]
+        ahead = _named(rows, claim.ahead)
+        behind = tuple(row for row in _named(rows, claim.behind) if row not in ahead)
+        if not ahead or (claim.behind and not behind):
+            continue
+        victims, paper_victims = _victims(claim, trials, ahead[0])
+        if not victims:
+            continue
+        absent = [name for name in (*claim.ahead, *claim.behind) if not _named(rows, [name])]
+        stand_ins = {
+            "textures in place of networks": any(is_texture(manifest, r) for r in ahead + behind),
+            "other victims than the paper's": not paper_victims,
+            "another surrogate than the paper's": surrogate not in claim.surrogates,
+            f"without {', '.join(absent)}": bool(absent),
+            **dict.fromkeys(manifest.protocol.departures(), True),
+        }
+        sides = [(ahead, behind)] if claim.pooled else product(_singly(ahead), _singly(behind))
+        comparisons = [_compare(claim, trials, victims, *pair) for pair in sides]
+        closest = min(comparisons, key=lambda found: (found.verdict, found.lead.value))
+        applying = tuple(text for text, applies in stand_ins.items() if applies)
+        yield Finding(manifest, surrogate, victims, closest, applying)
+
+
+def _named(rows: Sequence[RowInfo], names: Sequence[str]) -> Rows:
+    return tuple(row for row in rows if any(fnmatchcase(row.attack, name) for name in names))
+
+
+def _singly(rows: Rows) -> list[Rows]:
+    return [(row,) for row in rows] if rows else [()]
+
+
+def _victims(claim: Claim, trials: Trials, row: RowInfo) -> tuple[tuple[str, ...], bool]:
+    """Those to compare on, and whether they are the paper's."""
+    if claim.white_box:
+        return trials.scored(row, [row.surrogate]), True
+    scored = trials.black_box(row, claim.victims)
+    if scored == claim.victims or (scored and not claim.complete):
+        return scored, True
+    return trials.black_box(row, claim.stand_ins) or scored, False
+
+
+def _compare(
+    claim: Claim, trials: Trials, victims: tuple[str, ...], ahead: Rows, behind: Rows
+) -> Comparison:
+    def hits(rows: Rows) -> np.ndarray:
+        each = [trials.hits(row, victims, claim.metric, clean=not rows) for row in rows or ahead]
+        return np.asarray(np.mean(each, axis=0))
+
+    def quoted(rows: Rows) -> float | None:
+        rates = [paper(trials.manifest, row, victims, claim.metric) for row in rows]
+        known = [rate for rate in rates if rate is not None]
+        return fmean(known) if rows and known == rates else None
+
+    first, second = hits(ahead), hits(behind)
+    return Comparison(
+        ahead,
+        behind,
+        rates=(100 * fmean(first.tolist()), 100 * fmean(second.tolist())),
+        lead=difference(first, second, trials.images, trials.manifest.layout.confidence),
+        quoted=(quoted(ahead), quoted(behind)),
+    )

@@ -1,0 +1,97 @@
+"""Any set of runs as one report. Each part is worked out when a format first asks for it."""
+
+import re
+from collections import Counter
+from collections.abc import Container, Sequence
+from functools import cached_property
+from itertools import count
+
+from benchmark.analysis.run import Run
+from benchmark.analysis.trials import Trials
+from benchmark.report.figures.charts import learning_curves, result_charts
+from benchmark.report.figures.plates import Plate, plates
+from benchmark.report.figures.svg import Chart
+from benchmark.report.table import Grid, tabulate
+from benchmark.report.targets import success_by_target
+from benchmark.report.words.captions import WEAK_BASELINES
+from benchmark.report.words.claims import Scorecard, scorecard
+from benchmark.report.words.differences import Difference, differences
+from benchmark.report.words.provenance import Facts, provenance
+
+
+class Section:
+    """One run. `repeat` counts from 1 among the runs whose titles start alike."""
+
+    def __init__(self, run: Run, repeat: int) -> None:
+        self._run = run
+        self.table = tabulate(run)
+        self.manifest = run.manifest
+        suffix = f" (run {repeat})" * (repeat > 1)
+        self.title = run.manifest.title + suffix
+        self.name = run.manifest.title.partition(": ")[0] + suffix
+
+    @cached_property
+    def trials(self) -> Trials:
+        return Trials(self._run)
+
+    @cached_property
+    def charts(self) -> list[Chart]:
+        return result_charts(self.manifest, self.table.summary)
+
+    @cached_property
+    def by_target(self) -> tuple[Grid | None, list[Chart]]:
+        return success_by_target(self.table, self.trials)
+
+    @cached_property
+    def curves(self) -> list[Chart]:
+        return learning_curves(self.manifest, self.table.summary)
+
+    @cached_property
+    def plates(self) -> list[Plate]:
+        return plates(self.trials, self._run.gallery)
+
+    @property
+    def provenance(self) -> dict[str, Facts]:
+        return provenance(self.manifest)
+
+
+class Report:
+    def __init__(self, runs: Sequence[Run]) -> None:
+        repeats: Counter[str] = Counter()
+        self.sections: dict[str, Section] = {}
+        """By a name that is safe as an anchor or in a path."""
+        for run in runs:
+            repeats[short := run.manifest.title.partition(": ")[0]] += 1
+            key = _unique(run.manifest.experiment or "run", self.sections)
+            self.sections[key] = Section(run, repeats[short])
+
+    @property
+    def title(self) -> str:
+        first, *others = self.sections.values()
+        return "Transferable targeted attacks, measured" if others else first.title
+
+    @cached_property
+    def scorecard(self) -> Scorecard | None:
+        return scorecard([section.trials for section in self.sections.values()])
+
+    @property
+    def differences(self) -> list[Difference]:
+        return differences({section.name: section.manifest for section in self.sections.values()})
+
+    @property
+    def weak_baselines(self) -> str:
+        experiments = {section.manifest.experiment for section in self.sections.values()}
+        return WEAK_BASELINES if experiments & {"table2", "table3"} else ""
+
+    @cached_property
+    def chart_files(self) -> dict[str, Chart]:
+        files: dict[str, Chart] = {}
+        for key, section in self.sections.items():
+            for chart in (*section.charts, *section.by_target[1], *section.curves):
+                files[_unique(f"{key}-{chart.name}", files)] = chart
+        return {f"{stem}.svg": chart for stem, chart in files.items()}
+
+
+def _unique(name: str, taken: Container[str]) -> str:
+    stem = re.sub(r"[^a-z0-9]+", "-", name.lower())[:80].strip("-")
+    return next(name for n in count(1) if (name := f"{stem}-{n}" if n > 1 else stem) not in taken)

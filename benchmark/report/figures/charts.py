@@ -1,0 +1,161 @@
+"""Which charts a run gets, and the figures that go into them."""
+
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+import numpy as np
+
+from benchmark.analysis.manifest import Manifest, RowInfo
+from benchmark.analysis.summary import COSTED_IMAGES, Figures, RowSummary, by_surrogate, paper
+from benchmark.report.figures import svg
+from benchmark.report.figures.svg import Axis, Bar, Chart, Point, Series
+from benchmark.report.words import names
+from benchmark.report.words.captions import MOST_TARGETS_NAMED
+
+Rows = Sequence[RowSummary]
+
+
+def result_charts(manifest: Manifest, summary: Rows) -> list[Chart]:
+    """Those that the layout asks for, or else each attack's mean."""
+    kinds = {"bars": _victims, "sweep": _sweep, "frontier": _frontier}
+    wanted = [kinds[name] for name in manifest.layout.figures if name in kinds] or [_means]
+    return [
+        chart
+        for draw in wanted
+        for rows in _measured(summary)
+        for chart in draw(manifest, rows, names.crafted_on(manifest, rows[0].info.surrogate))
+    ]
+
+
+def learning_curves(manifest: Manifest, summary: Rows) -> list[Chart]:
+    charts = []
+    for surrogate, rows in by_surrogate(summary).items():
+        trained = [row.info for row in rows if any(card["curve"] for card in row.info.generators)]
+        if series := [_curve(manifest, row) for row in trained]:
+            axis = Axis.linear("Images seen for each target", max(s.points[-1].x for s in series))
+            title = f"Training on {manifest.models[surrogate].title}"
+            caption = (
+                "The surrogate's success on photos held out of training: the mean over targets"
+            )
+            caption += ", and each target faintly." if any(s.parts for s in series) else "."
+            picture = svg.lines(title, axis, series, "Held-out success (%)")
+            charts.append(Chart(f"learning-{surrogate}", title, caption, picture))
+    return charts
+
+
+def _measured(summary: Rows) -> list[list[RowSummary]]:
+    scored = [row for row in summary if any(cell.rates for cell in row.cells.values())]
+    return list(by_surrogate(scored).values())
+
+
+def _means(manifest: Manifest, rows: Rows, crafted: str) -> Iterator[Chart]:
+    means = [(row, row.mean) for row in rows if row.mean]
+    if len(means) > 1:
+        groups = {names.label(manifest, r.info): [_bar(manifest, r, mean, "")] for r, mean in means}
+        title = names.heading(names.mean(manifest, next(iter(means[0][0].means))), crafted)
+        picture = svg.bars(title, groups, names.quoted(manifest))
+        yield Chart(
+            f"means-{rows[0].info.surrogate}", title, _covers(manifest, means[0][1]), picture
+        )
+
+
+def _victims(manifest: Manifest, rows: Rows, crafted: str) -> Iterator[Chart]:
+    groups = {
+        _victim(manifest, cell): [
+            _bar(manifest, row, row.cells[victim], names.label(manifest, row.info)) for row in rows
+        ]
+        for victim, cell in rows[0].cells.items()
+        if cell.rates
+    }
+    title = names.heading("success by victim", crafted)
+    caption = f"{_intervals(manifest)} * marks white-box."
+    picture = svg.bars(title, groups, names.quoted(manifest))
+    yield Chart(f"victims-{rows[0].info.surrogate}", title, caption, picture)
+
+
+def _sweep(manifest: Manifest, rows: Rows, crafted: str) -> Iterator[Chart]:
+    """A chart for each attack and setting that has rows such as `lfaa@k=2`."""
+    sweeps: dict[str, dict[str, RowSummary]] = {}
+    for row in rows:
+        swept, _, value = row.info.attack.rpartition("=")
+        if "@" in swept:
+            sweeps.setdefault(swept, {})[value] = row
+    for swept, members in sweeps.items():
+        places = _places(list(members))
+        ordered = sorted(zip(places, members.values(), strict=True), key=lambda pair: pair[0])
+        first, setting = ordered[0][1], swept.partition("@")[2]
+        series = [
+            Series(
+                _victim(manifest, cell),
+                [Point(x, row.cells[victim].rates["tasr"].value) for x, row in ordered],
+            )
+            for victim, cell in first.cells.items()
+            if cell.rates
+        ]
+        means = [(x, row.mean.rates["tasr"]) for x, row in ordered if row.mean]
+        if means:
+            series.append(Series("Mean", [Point(x, m.value, m) for x, m in means], bold=True))
+        attack = names.label(manifest, first.info, inline=False)
+        title = names.heading(f"success of {attack} against {setting}", crafted)
+        caption = _covers(manifest, first.mean) if first.mean else ""
+        picture = svg.lines(title, Axis(setting, dict(zip(places, members, strict=True))), series)
+        yield Chart(f"sweep-{swept}-{first.info.surrogate}", title, caption, picture)
+
+
+def _frontier(manifest: Manifest, rows: Rows, crafted: str) -> Iterator[Chart]:
+    costed = [(row, row.tflop, row.mean) for row in rows if row.tflop and row.mean]
+    if not costed:
+        return
+    series = [
+        Series(
+            names.label(manifest, row.info),
+            [Point(tflop, mean.rates["tasr"].value, mean.rates["tasr"])],
+        )
+        for row, tflop, mean in costed
+    ]
+    cost = f"TFLOP to train and to craft {COSTED_IMAGES:,} images (log scale)"
+    axis = Axis.logarithmic(cost, [tflop for _, tflop, _ in costed])
+    title = names.heading("transfer against compute", crafted)
+    caption = _covers(manifest, costed[0][2])
+    if uncosted := [names.label(manifest, row.info) for row in rows if not row.tflop]:
+        caption += f" No compute is recorded for {names.join(uncosted)}."
+    picture = svg.scatter(title, axis, series, "Black-box mean (%)")
+    yield Chart(f"frontier-{rows[0].info.surrogate}", title, caption, picture)
+
+
+def _curve(manifest: Manifest, row: RowInfo) -> Series:
+    parts = [
+        [Point(check["seen"], check["success"][target]) for check in card["curve"]]
+        for card in row.generators
+        if card["curve"]
+        for target in card["curve"][-1]["success"]
+    ]
+    # Generators may stop at different times. One that has stopped keeps its last success.
+    seen = sorted({point.x for part in parts for point in part})
+    levels = [np.interp(seen, [p.x for p in part], [p.y for p in part]) for part in parts]
+    mean = [Point(x, round(fmean(ys), 6)) for x, *ys in zip(seen, *levels, strict=True)]
+    few = 1 < len(parts) <= MOST_TARGETS_NAMED
+    return Series(names.label(manifest, row), mean, parts=parts if few else [])
+
+
+def _places(values: list[str]) -> list[float]:
+    """Numbers lie at their value, and anything else in the order given."""
+    numbers = all(value.removeprefix("-").replace(".", "", 1).isdecimal() for value in values)
+    return [float(value if numbers else index) for index, value in enumerate(values)]
+
+
+def _bar(manifest: Manifest, row: RowSummary, figures: Figures, series: str) -> Bar:
+    return Bar(series, figures.rates["tasr"], paper(manifest, row.info, figures.victims))
+
+
+def _victim(manifest: Manifest, cell: Figures) -> str:
+    return names.model(manifest, cell.victims[0]) + "*" * cell.white_box
+
+
+def _covers(manifest: Manifest, mean: Figures) -> str:
+    victims = names.join(names.model(manifest, victim) for victim in mean.victims)
+    return f"The mean covers {victims}. {_intervals(manifest)}"
+
+
+def _intervals(manifest: Manifest) -> str:
+    return f"Whiskers are {names.level(manifest)} intervals; n = {manifest.pairs}."

@@ -1,0 +1,140 @@
+"""A report's tables as booktabs LaTeX, in ASCII, so that any engine and font can set them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+
+from benchmark.report.document import Report
+from benchmark.report.listings import Listing
+from benchmark.report.table import Block, Cell, Grid, Table
+from benchmark.report.words.captions import NO_PROOF
+
+START = r"""% Compile this file as it is, or \input it after \usepackage{booktabs,graphicx}.
+\ifdefined\section\def\benchmarkend{}\else
+\documentclass{article}\usepackage{booktabs,graphicx}\usepackage[margin=2cm]{geometry}
+\begin{document}\def\benchmarkend{\end{document}}
+\fi
+"""
+MOST_ROWS = 16
+"""In one float. A longer table gets a float for each block, so that none outgrows a page."""
+SIGNS = {
+    **{sign: f"\\{sign}" for sign in "#$%&_{}"},
+    **{sign: f"{{{sign}}}" for sign in "[]*-"},  # They would be options of \\, or join as dashes.
+    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\`{}"},
+    **{'"': r"\texttt{\char34}", "‘": "`", "’": "'", "“": "``", "”": "''"},
+    **{"–": "--", "—": "---", "…": r"\ldots{}", "−": "$-$", "×": r"$\times$", "±": r"$\pm$"},
+    **{"→": r"$\to$", "∞": r"$\infty$", "≤": r"$\le$", "≥": r"$\ge$", "·": r"$\cdot$"},
+    **{"ε": r"$\varepsilon$", "λ": r"$\lambda$", "Λ": r"$\Lambda$", "ß": r"\ss{}"},
+    **{"æ": r"\ae{}", "Æ": r"\AE{}", "ø": r"\o{}", "Ø": r"\O{}", "ł": r"\l{}", "Ł": r"\L{}"},
+    **{
+        letter: f"$\\{unicodedata.name(letter).split()[-1].lower()}$"
+        for letter in "αβγδζηθικμνξπρστυφχψω"
+    },
+    **{letter: f"$\\{unicodedata.name(letter).split()[-1].title()}$" for letter in "ΓΔΘΞΠΣΦΨΩ"},
+}
+ACCENTS = dict(
+    zip(
+        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
+        "`'^~=u.\"rHvc",
+        strict=True,
+    )
+)
+
+
+def render(report: Report) -> str:
+    floats = [
+        line
+        for section in report.sections.values()
+        for line in _floats(section.title, section.table)
+    ]
+    return "\n".join([START, *floats, "\\benchmarkend\n"])
+
+
+def _floats(title: str, table: Table) -> Iterator[str]:
+    # LaTeX numbers tables itself.
+    title = re.sub(r"^Table \d+: (.)", lambda start: start[1].upper(), title)
+    tabulars = [
+        (grid.title, _grid(grid, blocks, table.quoted_as))
+        for grid in table.grids
+        for blocks in _parts(grid)
+    ]
+    tabulars += [(listing.title, _listing(listing)) for listing in table.listings]
+    for index, (subtitle, tabular) in enumerate(tabulars):
+        caption = [f"{title}{', continued' * bool(index)}.", f"{subtitle}." * bool(subtitle)]
+        caption += [] if index else table.setup
+        yield r"\begin{table}[htbp]\centering\small" + r"\addtocounter{table}{-1}" * bool(index)
+        yield rf"\caption{{{_text(' '.join(caption))}}}\smallskip"
+        yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
+        yield from tabular
+        yield "}"
+        if index == len(tabulars) - 1:
+            yield r"\par\smallskip\raggedright\scriptsize"
+            yield from (rf"{_text(note)}\par" for note in (*table.notes, NO_PROOF))
+        yield "\\end{table}\n"
+
+
+def _parts(grid: Grid) -> list[list[Block]]:
+    short = sum(len(block.rows) for block in grid.blocks) <= MOST_ROWS
+    return [grid.blocks] if short else [[block] for block in grid.blocks]
+
+
+def _grid(grid: Grid, blocks: list[Block], quoted_as: str) -> list[str]:
+    columns = grid.columns
+    head = [_line(["Attack", *(_text(column.title) for column in columns)])]
+    if any(column.variant for column in columns):
+        head.append(_line(["", *(_small(column.variant) for column in columns)]))
+    body = [_line(["Clean accuracy", *(column.clean_accuracy for column in columns)])]
+    for block in blocks:
+        body.append(r"\midrule")
+        if block.title:
+            title = rf"\multicolumn{{{len(columns) + 1}}}{{l}}{{\textbf{{{_text(block.title)}}}}}"
+            body.append(_line([title]))
+        for row in block.rows:
+            body.append(
+                _line([f"{_text(row.title)} {_small(row.variant)}", *map(_cell, row.cells)])
+            )
+            if any(cell.paper for cell in row.cells):
+                quoted = [quoted_as, *(cell.paper for cell in row.cells)]
+                body.append(r"\quad" + _line(rf"\textit{{{text}}}" for text in quoted))
+    return _tabular("l" + "c" * len(columns), head, body)
+
+
+def _cell(cell: Cell) -> str:
+    return f"{_text(cell.rate)} {_small(f'({cell.interval})')}" if cell.interval else cell.rate
+
+
+def _listing(listing: Listing) -> list[str]:
+    head, *body = (_line(map(_text, row)) for row in (listing.header, *listing.rows))
+    return _tabular(("l" * listing.labels).ljust(len(listing.header), "r"), [head], body)
+
+
+def _tabular(alignment: str, head: list[str], body: list[str]) -> list[str]:
+    start = rf"\begin{{tabular}}{{{alignment}}}"
+    return [start, r"\toprule", *head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}%"]
+
+
+def _line(cells: Iterable[str]) -> str:
+    return " & ".join(cells) + r" \\"
+
+
+def _small(text: str) -> str:
+    return rf"{{\scriptsize {_text(text)}}}" if text else ""
+
+
+def _text(text: str) -> str:
+    letters = unicodedata.normalize("NFC", " ".join(text.split()).replace(" '", " ‘"))
+    # A hyphen on its own needs no guard, and people read and edit this file.
+    return re.sub(r"(?<=\w)\{-\}(?=\w)", "-", "".join(map(_letter, letters)))
+
+
+def _letter(letter: str) -> str:
+    if letter in SIGNS:
+        return SIGNS[letter]
+    if letter.isascii() and letter.isprintable():
+        return letter
+    parts = unicodedata.normalize("NFD", letter)
+    base, mark = parts[0], parts[1:]
+    if base.isascii() and base.isalpha() and mark in ACCENTS:
+        return f"\\{ACCENTS[mark]}{{{base}}}"
+    return f"{{[}}U+{ord(letter):04X}{{]}}"  # Standard fonts lack it, and it mustn't vanish.

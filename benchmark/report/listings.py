@@ -1,0 +1,75 @@
+"""The plain tables that some experiments have beside their rates."""
+
+from dataclasses import dataclass
+
+from benchmark.analysis.manifest import Manifest
+from benchmark.analysis.summary import COSTED_IMAGES, RowSummary, by_surrogate, paper
+from benchmark.report.words import names
+
+
+@dataclass(frozen=True)
+class Listing:
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    labels: int = 1
+    """How many of the first columns hold names. The rest hold figures."""
+
+
+def listings(manifest: Manifest, summary: list[RowSummary]) -> list[Listing]:
+    found = []
+    if "frontier" in manifest.layout.figures:
+        found += [_costs(manifest, *group) for group in by_surrogate(summary).items()]
+    if manifest.experiment == names.OUTSIDE_CHECK:
+        found.append(_published(manifest, summary))
+    return [listing for listing in found if listing.rows]
+
+
+def _costs(manifest: Manifest, surrogate: str, rows: list[RowSummary]) -> Listing:
+    lines = [
+        [
+            names.label(manifest, row.info),
+            names.number(row.mean.rates["tasr"].value),
+            names.interval(row.mean.rates["tasr"]),
+            names.number(row.tflop, 3 if (row.tflop or 0) < 1 else 1),
+            names.number(row.psnr),
+            names.number(row.ssim, 3),
+        ]
+        for row in rows
+        if row.mean
+    ]
+    title = names.heading("success, cost and visibility", names.crafted_on(manifest, surrogate))
+    header = ["Attack", "Black-box mean", f"{names.level(manifest)} interval"]
+    return Listing(
+        f"{title}. TFLOP are for training and {COSTED_IMAGES:,} images. A lower PSNR or SSIM is "
+        "more visible",
+        [*header, "TFLOP", "PSNR (dB)", "SSIM"],
+        lines,
+    )
+
+
+def _published(manifest: Manifest, summary: list[RowSummary]) -> Listing:
+    lines = []
+    for row in summary:
+        for victim, cell in row.cells.items():
+            ours, theirs = cell.rates.get("tasr"), paper(manifest, row.info, [victim])
+            if ours and theirs is not None:
+                low, high = names.bounds(ours, 1)
+                lines.append(
+                    [
+                        names.label(manifest, row.info),
+                        f"{names.model(manifest, row.info.surrogate)} → "
+                        f"{names.model(manifest, victim)}",
+                        names.number(ours.value),
+                        names.interval(ours, 1),
+                        names.number(theirs),
+                        "inside" if low <= theirs <= high else "outside",
+                    ]
+                )
+    inside, level = sum(line[-1] == "inside" for line in lines), names.level(manifest)
+    return Listing(
+        f"Published figures inside our {level} interval: {inside} of {len(lines)}",
+        ["Attack", "Transfer", "Ours", "Interval", "Published (quoted)", "Lies"],
+        lines,
+        labels=2,
+    )

@@ -1,0 +1,69 @@
+"""Success by target: a column for each of a few targets, or a curve through many."""
+
+from dataclasses import dataclass
+
+from benchmark.analysis.rates import Rate
+from benchmark.analysis.summary import by_surrogate, by_target
+from benchmark.analysis.trials import Trials
+from benchmark.report.figures import svg
+from benchmark.report.figures.svg import Axis, Chart, Point, Series
+from benchmark.report.table import Block, Cell, Column, Grid, Row, Table
+from benchmark.report.words import names
+from benchmark.report.words.captions import MOST_TARGETS_NAMED
+
+
+@dataclass(frozen=True)
+class _Group:
+    surrogate: str
+    title: str
+    rows: dict[str, list[Rate]]
+
+
+def success_by_target(table: Table, trials: Trials) -> tuple[Grid | None, list[Chart]]:
+    targets = sorted(set(trials.targets.tolist()))
+    groups = _groups(table, trials) if len(targets) > 1 else []
+    if not groups or len(targets) > MOST_TARGETS_NAMED:
+        return None, [_ranking(group, len(targets), table.manifest.pairs) for group in groups]
+    columns = [
+        Column(names.category(table.manifest, target), f"n = {(trials.targets == target).sum()}")
+        for target in targets
+    ]
+    blocks = [
+        Block(group.title, [Row(k, "", list(map(Cell, rates))) for k, rates in group.rows.items()])
+        for group in groups
+    ]
+    return Grid("", columns, blocks), []
+
+
+def _groups(table: Table, trials: Trials) -> list[_Group]:
+    manifest, groups = table.manifest, []
+    for surrogate, rows in by_surrogate(table.summary).items():
+        measured = [row.info for row in rows if trials.scored(row.info, list(row.cells))]
+        if not measured:
+            continue
+        everyone = manifest.protocol.victims
+        victims = trials.black_box(measured[0], everyone) or trials.scored(measured[0], everyone)
+        where = f"scored on {names.join(names.model(manifest, victim) for victim in victims)}"
+        rates = {
+            names.label(manifest, row): list(by_target(trials, row, victims).values())
+            for row in measured
+        }
+        title = names.heading(names.crafted_on(manifest, surrogate), where)
+        groups.append(_Group(surrogate, title, rates))
+    return groups
+
+
+def _ranking(group: _Group, targets: int, pairs: int) -> Chart:
+    def ranked(rates: list[Rate]) -> list[Point]:
+        values = sorted((rate.value for rate in rates), reverse=True)
+        return [Point(rank, value) for rank, value in enumerate(values, 1)]
+
+    title = "Targeted success by target"
+    series = [Series(label, ranked(rates), marked=False) for label, rates in group.rows.items()]
+    return Chart(
+        f"targets-{group.surrogate}",
+        title,
+        f"{group.title}. Each attack's {targets} targets are sorted on their own. A target has "
+        f"{pairs / targets:.1f} images on average, so chance makes some of the slope.",
+        svg.lines(title, Axis.linear("Targets, from the easiest", targets), series),
+    )

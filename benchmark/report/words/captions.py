@@ -1,0 +1,148 @@
+"""The sentences above and below a table."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from benchmark.analysis.manifest import Manifest, RowInfo
+from benchmark.analysis.summary import RowSummary, paper
+from benchmark.analysis.verdicts import is_texture
+from benchmark.experiments.protocol import NO_SURROGATE
+from benchmark.report.words import names
+from benchmark.report.words.names import count, grouped, join
+
+ASSIGNMENTS = {
+    "rotate": "in rotation",
+    "all": "each on every image",
+    "random": "one at random for each image",
+    "own": "each image's own",
+}
+MOST_TARGETS_NAMED = 8
+NO_PROOF = (
+    "Low transfer is no proof of robustness: an attacker with a model's weights, or with queries "
+    "to it, can do far better."
+)
+# From Table 1 of Zhao, Liu and Larson, "On Success and Simplicity", and Table 2 of the LFAA paper.
+WEAK_BASELINES = (
+    "The paper's iterative baselines are far below the figures of the Logits attack's own authors, "
+    "which flatters the generators. From ResNet-50 to DenseNet-121 it prints 9.8% for Logits and "
+    "3.8% for Po-Trip, where Zhao et al. (2021) print 72.5% and 54.7% after 300 steps, and 29.3% "
+    "and 26.7% after 20 (on NIPS 2017, at 299 px). All of these are quoted."
+)
+
+
+def setup(manifest: Manifest) -> list[str]:
+    protocol, targets = manifest.protocol, manifest.target_names
+    start = f" from row {protocol.rows.start + 1}" if protocol.rows.start else ""
+    left_out = f" ({manifest.left_out} left out, as they already show their target)"
+    named = (f"{index} {name}".strip() for index, name in targets.items())
+    listed = ", ".join(named) if len(targets) <= MOST_TARGETS_NAMED else f"{len(targets)} classes"
+    metrics = join(names.METRICS[metric] for metric in manifest.layout.metrics)
+    starred = any(row.surrogate != NO_SURROGATE for row in manifest.rows)
+    quoted = f"Figures marked '{names.quoted(manifest)}' are quoted, not measured."
+    return [
+        f"n = {manifest.pairs} pairs of image and target{left_out * bool(manifest.left_out)}, on "
+        f"{len(manifest.images)} of the {manifest.set_size} images in {protocol.data}{start}.",
+        f"Target{'s' * (len(targets) != 1)}{assignment(manifest)}: {listed}.",
+        f"{budget(manifest)}; {manifest.profile} profile; seed {protocol.seed}.",
+        f"Cells give {metrics} in %, and its {names.level(manifest)} interval."
+        + " * marks white-box." * starred,
+        *([quoted] if manifest.quoted else []),
+    ]
+
+
+def assignment(manifest: Manifest) -> str:
+    return f", {ASSIGNMENTS[manifest.protocol.assignment]}" * (len(manifest.target_names) > 1)
+
+
+def budget(manifest: Manifest) -> str:
+    protocol, bounded = manifest.protocol, any(row.bounded for row in manifest.rows)
+    size = f"at {protocol.size} px" + ", never resized" * (not protocol.resize)
+    return f"ε = {protocol.eps} {size}" if bounded else f"No ε, {size}"
+
+
+def notes(manifest: Manifest, summary: list[RowSummary]) -> list[str]:
+    reasons = [*(m.reason for m in manifest.models.values()), *(r.reason for r in manifest.rows)]
+    return [
+        *([f"Quoted from {manifest.quoted.source}."] if manifest.quoted else []),
+        *manifest.layout.notes,
+        *_means(manifest, summary),
+        *_cautions(manifest),
+        *generators(manifest, manifest.rows),
+        *_unlearned(manifest),
+        *changes(manifest.rows),
+        *(f"{names.ABSENT}: {reason}" for reason in dict.fromkeys(reasons) if reason),
+    ]
+
+
+def generators(manifest: Manifest, rows: Iterable[RowInfo]) -> list[str]:
+    recipes = grouped(
+        (_recipe(card, is_texture(manifest, row)), row.title)
+        for row in rows
+        for card in row.generators
+    )
+    return [f"The generators of {join(who)} are {what}." for what, who in recipes.items()]
+
+
+def changes(rows: Iterable[RowInfo]) -> list[str]:
+    """Attacks that depart from their papers in the same ways share a note."""
+    theirs = [row for row in rows if not names.is_ours(row)]
+    attacks = grouped((change, row.title) for row in theirs for change in names.departures(row))
+    shared = grouped((join(titles), change) for change, titles in attacks.items())
+    return [f"Changed from the authors' {who}: {', '.join(what)}." for who, what in shared.items()]
+
+
+def _means(manifest: Manifest, summary: list[RowSummary]) -> list[str]:
+    covered = []
+    for row in summary:
+        surrogate = row.info.surrogate
+        start = "" if surrogate == NO_SURROGATE else f" from {manifest.models[surrogate].title}"
+        for panel, mean in row.means.items():
+            victims = join(names.model(manifest, victim) for victim in mean.victims)
+            note = f"The {names.mean(manifest, panel).lower()}{start} covers {victims}"
+            quoted = paper(manifest, row.info, mean.victims)
+            covered.append((note, ", and so does the quoted one" * (quoted is not None)))
+    complete = any(panel.mean == "complete" for panel in manifest.layout.panels)
+    return [
+        *(f"{note}{max(endings)}." for note, endings in grouped(covered).items()),
+        *(["An average is given only over a row with no gap."] if complete else []),
+    ]
+
+
+def _cautions(manifest: Manifest) -> list[str]:
+    ours = [row for row in manifest.rows if names.is_ours(row)]
+    free = [row.title for row in manifest.rows if not row.bounded]
+    cautions = []
+    if ours:
+        cautions.append(f"{ours[0].title} is this benchmark's own method, and not the paper's.")
+    if settings := [change for row in ours for change in names.departures(row)]:
+        cautions[-1] += f" Here it has {join(settings)}."
+    if free and len(free) < len(manifest.rows):
+        cautions.append(f"ε doesn't apply to {join(free)}.")
+    return cautions
+
+
+def _recipe(card: dict[str, Any], texture: bool) -> str:
+    settings = card["settings"]
+    if texture:
+        tile = f" of {settings['tile']} px" if settings.get("tile") else ""
+        kind = f"textures, not networks: each is a learned tile{tile}"
+    else:
+        kind = f"networks {settings['width']} channels wide" if "width" in settings else "networks"
+    if not card["curve"]:
+        return kind
+    sides = f"{settings['crop'] // 2} and " * bool(settings["warmup"]) + f"{settings['crop']} px"
+    return (
+        f"{kind}. For each target they saw {card['curve'][-1]['seen']:,} crops of {sides}, "
+        f"from {count(card['photos'], 'photo')}"
+    )
+
+
+def _unlearned(manifest: Manifest) -> list[str]:
+    failures = []
+    for row in manifest.rows:
+        if missed := [str(target) for card in row.generators for target in card["unlearned"]]:
+            few = f"class{'es' * (len(missed) > 1)} {join(missed)}"
+            classes = few if len(missed) <= MOST_TARGETS_NAMED else f"{len(missed)} classes"
+            who = f"{names.label(manifest, row)} on {manifest.models[row.surrogate].title}"
+            failures.append(f"{who} hardly learned {classes}.")
+    return failures
