@@ -147,6 +147,11 @@ def test_the_frontier_costs_training_and_a_thousand_images():
     )
 
 
+def test_an_exported_chart_says_that_its_generators_are_not_the_papers():
+    labels = texts(chart(runs.table2(), "table2-means-resnet50"))
+    assert {"LFAA (width=16, …)", "DIM", "paper (quoted)"} <= labels.keys()
+
+
 def test_the_sweep_peaks_at_the_best_setting():
     picture = chart(runs.ablation((10, 50, 30)), "ablation-k-sweep-lfaa-k-densenet121")
     x, _ = min(markers(picture)[-3:], key=lambda point: point[1])

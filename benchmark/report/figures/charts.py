@@ -51,7 +51,7 @@ def _measured(summary: Rows) -> list[list[RowSummary]]:
 def _means(manifest: Manifest, rows: Rows, crafted: str) -> Iterator[Chart]:
     means = [(row, row.mean) for row in rows if row.mean]
     if len(means) > 1:
-        groups = {names.label(manifest, r.info): [_bar(manifest, r, mean, "")] for r, mean in means}
+        groups = {_attack(manifest, r): [_bar(manifest, r, mean, "")] for r, mean in means}
         title = names.heading(names.mean(manifest, next(iter(means[0][0].means))), crafted)
         picture = svg.bars(title, groups, names.quoted(manifest))
         yield Chart(
@@ -62,7 +62,7 @@ def _means(manifest: Manifest, rows: Rows, crafted: str) -> Iterator[Chart]:
 def _victims(manifest: Manifest, rows: Rows, crafted: str) -> Iterator[Chart]:
     groups = {
         _victim(manifest, cell): [
-            _bar(manifest, row, row.cells[victim], names.label(manifest, row.info)) for row in rows
+            _bar(manifest, row, row.cells[victim], _attack(manifest, row)) for row in rows
         ]
         for victim, cell in rows[0].cells.items()
         if cell.rates
@@ -108,7 +108,7 @@ def _frontier(manifest: Manifest, rows: Rows, crafted: str) -> Iterator[Chart]:
         return
     series = [
         Series(
-            names.label(manifest, row.info),
+            _attack(manifest, row),
             [Point(tflop, mean.rates["tasr"].value, mean.rates["tasr"])],
         )
         for row, tflop, mean in costed
@@ -146,6 +146,12 @@ def _places(values: list[str]) -> list[float]:
 
 def _bar(manifest: Manifest, row: RowSummary, figures: Figures, series: str) -> Bar:
     return Bar(series, figures.rates["tasr"], paper(manifest, row.info, figures.victims))
+
+
+def _attack(manifest: Manifest, row: RowSummary) -> str:
+    """An exported chart travels without the notes, so a plain title gets the row's variant."""
+    label, variant = names.label(manifest, row.info), names.variant(names.departures(row.info))
+    return f"{label} ({variant})" if variant and label == row.info.title else label
 
 
 def _victim(manifest: Manifest, cell: Figures) -> str:

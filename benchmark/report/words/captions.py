@@ -23,8 +23,8 @@ NO_PROOF = (
 )
 # From Table 1 of Zhao, Liu and Larson, "On Success and Simplicity", and Table 2 of the LFAA paper.
 WEAK_BASELINES = (
-    "The paper's iterative baselines are far below the figures of the Logits attack's own authors, "
-    "which flatters the generators. From ResNet-50 to DenseNet-121 it prints 9.8% for Logits and "
+    "The paper's iterative baselines are far below the figures of the Logits attack's own authors. "
+    "From ResNet-50 to DenseNet-121 it prints 9.8% for Logits and "
     "3.8% for Po-Trip, where Zhao et al. (2021) print 72.5% and 54.7% after 300 steps, and 29.3% "
     "and 26.7% after 20 (on NIPS 2017, at 299 px). All of these are quoted."
 )
