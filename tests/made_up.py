@@ -97,7 +97,7 @@ def made_up(
 
 
 def table1():
-    victims = "resnet101", "densenet121", "vgg19_bn", "mobilenet_v2", "inception_v3"
+    victims = "resnet101", "densenet121", "vgg19_bn", "mobilenetv2", "inception_v3"
     quoted = Quoted(
         source="Table 1 of the LFAA paper",
         victims=victims,
