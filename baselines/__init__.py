@@ -1,1 +1,1 @@
-"""The seven attacks that the LFAA paper compares itself with, one file each."""
+"""The attacks that LFAA is compared with, one file each."""

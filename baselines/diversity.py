@@ -5,15 +5,18 @@ import torch.nn.functional as F
 from torch import Tensor
 
 
-def enlarge_and_pad(images: Tensor, fill: float) -> Tensor:
-    """Enlarge square images by up to a tenth, and place them at random on a canvas that large.
+def enlarge_and_pad(images: Tensor, fill: float, outer: int = 330, swapped: bool = False) -> Tensor:
+    """Enlarge images, and place them at random on a canvas `outer`/299 times their size.
 
-    One draw serves the whole batch. At 299 px the canvas is 330 px; nothing is resized back.
+    One draw serves the whole batch, and nothing is resized back. `swapped` passes the margins in
+    the order of Zhao et al.'s code, which leaves the canvas oblong.
     """
-    side = images.shape[-1]
-    canvas = max(side * 330 // 299, side + 1)
+    side = min(images.shape[-2:])
+    canvas = max(side * outer // 299, side + 1)
     enlarged = int(torch.randint(side, canvas, ()))
     spare = canvas - enlarged
     left, top = torch.randint(spare, (2,)).tolist()
-    images = F.interpolate(images, enlarged, mode="nearest")
-    return F.pad(images, (left, spare - left, top, spare - top), value=fill)
+    size = [length * enlarged // side for length in images.shape[-2:]]
+    right, bottom = spare - left, spare - top
+    margins = (left, top, right, bottom) if swapped else (left, right, top, bottom)
+    return F.pad(F.interpolate(images, size, mode="nearest"), margins, value=fill)

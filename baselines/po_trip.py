@@ -27,12 +27,17 @@ class PoTrip(IterativeAttack):
     normalise: bool = False
     diversity: Fraction = 0.7
     kernel: Odd = 5
+    zhaos_hinge: bool = False
+    """Whether the triplet is reversed, and averaged over 20 images, as in Zhao et al.'s code."""
 
     def loss(self, logits: Tensor, batch: Batch) -> Tensor:
         cosines = F.normalize(logits, dim=1).abs()
         lead = pick(cosines, batch.labels) - pick(cosines, batch.targets)
-        triplet = F.relu(lead + TRIPLET_MARGIN)
+        triplet = F.relu((-lead.mean() if self.zhaos_hinge else lead) + TRIPLET_MARGIN)
         return poincare_distance(logits, batch.targets) + TRIPLET_WEIGHT * triplet
+
+    def group_size(self) -> int | None:
+        return 20 if self.zhaos_hinge else None
 
 
 def poincare_distance(logits: Tensor, targets: Tensor) -> Tensor:

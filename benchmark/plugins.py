@@ -26,6 +26,15 @@ def locate(reference: str) -> tuple[Any, Path]:
     return getattr(module, name), Path(module.__file__ or where)
 
 
+def import_extra(module: str, extra: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        raise BenchmarkError(
+            f"This needs {module}. Install the benchmark again with its [{extra}] extra."
+        ) from None
+
+
 def _run_file(path: Path) -> ModuleType:
     path = path.expanduser().resolve()
     source = path.read_bytes()

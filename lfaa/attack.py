@@ -1,10 +1,9 @@
-from pydantic import Field
 from torch import Tensor
 
 from benchmark.attack.fields import Positive
 from benchmark.attack.filters import Padding
 from benchmark.attack.generative import GenerativeAttack
-from lfaa.frequency import low_pass
+from lfaa.frequency import Sigma, low_pass
 
 
 class LFAA(GenerativeAttack):
@@ -15,7 +14,7 @@ class LFAA(GenerativeAttack):
 
     title = "LFAA"
 
-    k: int = Field(4, ge=1, le=15)
+    k: Sigma = 4
     """The σ of W."""
     border: Padding = "reflect"
     """How W sees beyond the image. Zeros darken its edges."""

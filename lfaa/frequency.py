@@ -1,8 +1,13 @@
 """The paper's frequency split (Equation 3)."""
 
+from typing import Annotated
+
+from pydantic import Field
 from torch import Tensor
 
 from benchmark.attack.filters import Padding, blur
+
+Sigma = Annotated[int, Field(ge=1, le=15)]
 
 
 def low_pass(images: Tensor, k: int, padding: Padding = "reflect") -> Tensor:

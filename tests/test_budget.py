@@ -7,14 +7,16 @@ from toys import tinted
 from benchmark.attack.budget import craft, project
 from benchmark.attack.generative import GenerativeAttack
 from benchmark.attack.generator import Generator
-from benchmark.attack.interface import Attack
+from benchmark.attack.interface import Attack, Batch
 from benchmark.attack.lookup import attack_class
 from benchmark.errors import BenchmarkError
 from benchmark.experiments.files import attack_references
 from benchmark.models.hardware import Hardware
+from lfaa.swap import Swap
 
 RAMP = torch.arange(256, dtype=torch.uint8).expand(2, 3, 256, 256)
 LABELS, TARGETS = torch.tensor([1, 2]), torch.tensor([0, 4])
+SELF_CONTAINED = [n for n in attack_references() if not n.endswith(("official", "given", "swap"))]
 
 
 def returning(function):
@@ -28,14 +30,17 @@ def returning(function):
 def small(name, device="cpu"):
     attack = attack_class(attack_references()[name])
     if not issubclass(attack, GenerativeAttack):
-        return attack(steps=2, step=1)
+        return attack(steps=3, step=1)
     attack, hardware = attack(width=4, blocks=1), Hardware.choose(device)
-    return attack.using([Generator(hardware.place(attack.network(6)).eval(), (0, 4), hardware)])
+    network = hardware.place(attack.network(6, (0, 4))).eval()
+    for weights in network.parameters():
+        torch.nn.init.normal_(weights, std=0.3)
+    return attack.using([Generator(network, (0, 4), hardware)])
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
 @pytest.mark.parametrize("eps", [0, 16])
-@pytest.mark.parametrize("name", attack_references())
+@pytest.mark.parametrize("name", SELF_CONTAINED)
 def test_every_attack_stays_within_its_budget(name, eps, device):
     tensors = [tensor.to(device) for tensor in (RAMP, LABELS, TARGETS)]
     crafted = craft(small(name, device), tinted().eval().to(device), *tensors, eps).cpu()
@@ -68,6 +73,35 @@ def test_rounding_never_overshoots(eps, shift):
 def test_a_faulty_attack_is_stopped_by_name(function, complaint):
     with pytest.raises(BenchmarkError, match=f"Fixed .*{complaint}"):
         craft(returning(function), None, RAMP, LABELS, TARGETS, 16)
+
+
+@pytest.mark.parametrize("name", [*SELF_CONTAINED, "swap"])
+def test_no_attack_leaves_a_tensor_behind_on_the_cpu(name):
+    """The meta device refuses to mix with the CPU, as CUDA does."""
+    tensors = [tensor.to("meta") for tensor in (RAMP / 255, LABELS, TARGETS)]
+    attack = Swap() if name == "swap" else small(name)
+    if isinstance(attack, GenerativeAttack):
+        generator = attack.network(6, (0, 4)).to("meta")
+        images = attack.teacher(tinted().to("meta"), lambda _: tensors[0]).judge(
+            attack.propose(generator, tensors[0], tensors[2], 0.1), 10**6
+        )
+    else:
+        images = attack.craft(tinted().eval().to("meta"), Batch(*tensors, 0.1))
+    assert images.is_meta
+
+
+@settings(derandomize=True, deadline=None, max_examples=25)
+@given(
+    name=st.sampled_from(SELF_CONTAINED),
+    eps=st.integers(0, 64),
+    shape=st.tuples(st.integers(20, 50), st.integers(20, 50)),
+    seed=st.integers(0, 2**32),
+)
+def test_the_ball_holds_for_any_image_of_any_shape(name, eps, shape, seed):
+    torch.manual_seed(seed)
+    pixels = torch.randint(-100, 356, (2, 3, *shape)).clamp(0, 255).byte()
+    crafted = craft(small(name), tinted().eval(), pixels, LABELS, TARGETS, eps)
+    assert (crafted.int() - pixels).abs().max() <= eps
 
 
 def test_a_generator_refuses_a_class_that_it_never_learned():

@@ -38,7 +38,7 @@ TRAIN = "train --train-data sample --out g.safetensors"
         (f"{TABLE_2} --images 0", "400:500"),
         (f"{TABLE_2} --images 21", "20 images"),
         (f"{TABLE_2} --seed x", "--seed"),
-        (f"{TABLE_2} --data nowhere", "sample, nips2017, or a folder"),
+        (f"{TABLE_2} --data nowhere", "sample, nips2017, a photo or a folder"),
         (f"{TABLE_2} --data .", "holds no images"),
         (f"{TABLE_2} --train-data sample", "separate images"),
         (f"{TABLE_2} --generator none.safetensors", "benchmark train"),
@@ -58,13 +58,31 @@ TRAIN = "train --train-data sample --out g.safetensors"
         (f"{TABLE_2} --target 62 --set assignment=own", "Drop --target"),
         (f"{TABLE_2} --victim math:sqrt", "no arguments"),
         (f"{TABLE_2} --victim torch.nn:Identity", "logits"),
+        (f"{TABLE_2} --attack lfaa@kk=2", "lfaa.k"),
+        (f"{TABLE_2} --attack torchattacks:CW", "targeted L∞"),
+        (f"{TABLE_2} --attack cda-official@checkpoint=g.pth", "{target}"),
+        (f"{TABLE_2} --attack cda-official@checkpoint=g.pth --target 24", "isn't a file"),
+        (f"{TABLE_2} --attack c-gsp-official@checkpoint=g.pth --target 24", "715"),
+        (f"{TABLE_2} --surrogate fd+resnet50", "only be a victim"),
+        (f"{TABLE_2} --surrogate none", "--surrogate"),
+        (f"{TABLE_2} --victim google-cloud-vision", "benchmark score"),
+        (f"{TABLE_2} --victim none.onnx", "Can't run"),
+        (f"{TABLE_2} --set rp.draws=2", "to configure"),
+        (f"{TABLE_2} --set recipe=wide", "narrow"),
+        (f"{TABLE_2} --classes none.txt", "one class a line"),
+        ("run --table 1 --target 62", "--target 243"),
+        (f"run --table 1 --set swap.donor={__file__}", "swap.shows"),
+        ("run --experiment robustness", "victims"),
+        ("attack sample --target crane --out out", "134"),
+        ("attack none.jpg --target 62 --out out", "a photo or a folder"),
+        ("score . --data sample", "holds no images"),
         (TRAIN, "--target"),
         (f"{TRAIN} --target 62 --set images=5", "max_train_images"),
         (f"{TRAIN} --target 62 --attack tim", "nothing to train"),
         (f"{TRAIN} --target 62 --eps 0", "Raise --eps"),
         ("report nowhere", "benchmark run"),
         ("report . --format pdf", "html, md, csv"),
-        ("list everything", "attacks, models, experiments"),
+        ("list everything", "attacks, models, defenses, experiments"),
     ],
 )
 def test_a_mistake_gets_one_line_with_the_remedy_and_no_work(cli, command, remedy):
@@ -113,7 +131,12 @@ def test_a_dry_run_lists_work_and_downloads_and_does_neither(cli, monkeypatch):
 
 @pytest.mark.parametrize(
     ("what", "entry"),
-    [("attacks", "po-trip"), ("models", "inception_v4.tf_in1k"), ("experiments", "table2")],
+    [
+        ("attacks", "po-trip"),
+        ("models", "inception_v4.tf_in1k"),
+        ("defenses", "--weights"),
+        ("experiments", "table2"),
+    ],
 )
 def test_list(cli, what, entry):
     assert entry in cli("list", what).out

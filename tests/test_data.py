@@ -8,7 +8,7 @@ from PIL import Image
 from scipy.io import savemat
 from toys import write_photos
 
-from benchmark.data.classes import find_class
+from benchmark.data.classes import imagenet
 from benchmark.data.imagenet import DEVKIT, GROUND_TRUTH, META
 from benchmark.data.photos import Photo, content_digests, decode, prepare
 from benchmark.data.sets import open_set
@@ -29,7 +29,7 @@ def labels(path, split="val", seed=0):
 
 @pytest.mark.parametrize("text", ["62", PYTHON, "rock python", "Rock_Snake", " Python sebae "])
 def test_a_class_by_index_id_or_name(text):
-    assert find_class(text) == 62
+    assert imagenet().find(text) == 62
 
 
 @pytest.mark.parametrize(

@@ -47,6 +47,6 @@ def test_a_generator_of_format_1():
 
 
 def test_a_newer_generator_asks_for_an_upgrade(tmp_path):
-    save_file({}, tmp_path / "g", metadata={"card": json.dumps({"format": 2})})
+    save_file({}, tmp_path / "g", metadata={"card": json.dumps({"format": 99})})
     with pytest.raises(BenchmarkError, match="Upgrade"):
         read_card(tmp_path / "g")

@@ -9,7 +9,7 @@ from baselines.cda import CDA
 from benchmark.attack.generator import read_card
 from benchmark.attack.interface import Batch
 from benchmark.attack.network import Network
-from benchmark.experiments.files import read_profile
+from benchmark.experiments.files import read_recipe
 from benchmark.models.catalogue import CATALOGUE
 from lfaa.attack import LFAA
 from lfaa.frequency import low_pass
@@ -22,7 +22,7 @@ EPS = 16 / 255
     ("attack", "count"), [(CDA, 7_841_411), (CGSP, 7_962_883), (LFAA, 7_962_883)]
 )
 def test_the_default_network_is_the_papers(attack, count):
-    assert sum(weights.numel() for weights in attack().network(1000).parameters()) == count
+    assert sum(weights.numel() for weights in attack().network(1000, [62]).parameters()) == count
 
 
 @pytest.mark.parametrize("name", ["cda", "cgsp"])
@@ -89,12 +89,12 @@ def test_each_rule_composes_as_its_paper_says():
 
 @pytest.mark.parametrize("attack", [CDA, CGSP, LFAA])
 def test_shipped_generators_share_one_recipe_and_budget(attack):
-    recipe = attack(**read_profile("standard")["training"])
+    recipe = attack(**read_recipe("narrow"))
     cards = [
         card for card in map(read_card, recipe.shipped()) if card.attack == attack.title.lower()
     ]
     assert sorted(card.targets for card in cards) == [(62,), (150,), (426,), (843,)]
     for card in cards:
-        assert card.settings == recipe.model_dump()
+        assert attack(**card.settings) == recipe
         assert card.curve[-1].seen >= 50_000
         assert card.surrogate_sha256 == CATALOGUE["resnet50"].sha256

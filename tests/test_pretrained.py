@@ -11,7 +11,7 @@ import torchattacks
 
 from baselines.mi_fgsm import MIFGSM
 from benchmark.attack.budget import craft
-from benchmark.data.classes import class_name
+from benchmark.data.classes import imagenet
 from benchmark.data.sample import sample_photos
 from benchmark.models.hardware import Hardware
 from benchmark.models.tuning import tuned
@@ -71,7 +71,7 @@ def test_shipped_generators_serve_only_what_they_were_trained_for(cli):
     for option, value, named in [
         ("--eps", 8, "ε = 8"),
         ("--target", 24, "class 24"),
-        ("--surrogate", "densenet121", "DenseNet-121"),
+        ("--surrogate", "inception_v3", "Inc-v3"),
         ("--set", "lfaa.k=3", "k=3"),
     ]:
         assert named in cli(*command, "--strict", option, value, status=2).err
@@ -81,7 +81,7 @@ def test_shipped_generators_serve_only_what_they_were_trained_for(cli):
 
 def test_the_paper_profile_trains_at_full_width_on_a_miniature_imagenet(cli):
     for photo, split in zip(sample_photos(), ["val"] + ["train"] * 3, strict=False):
-        folder = Path("imagenet", split, class_name(photo.label))
+        folder = Path("imagenet", split, imagenet().name(photo.label))
         folder.mkdir(parents=True)
         shutil.copy(photo.folder / photo.name, folder)
     cli(

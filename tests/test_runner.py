@@ -1,12 +1,16 @@
 import shutil
+from io import BytesIO
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import torch
 from PIL import Image
 from toys import BLIND, SHARPER, SHIFTED, TINTED, TINTS, write_photos
 
+from baselines.dim import DIM
+from benchmark.analysis.run import Run
 from benchmark.models.hardware import Hardware
 
 PLUGIN = """
@@ -24,7 +28,7 @@ def work(run):
 
 def test_a_run_records_every_pair_and_summarises_it(toy):
     run = toy()
-    assert list(run.summary.columns) == [
+    assert list(run.summary.columns[:14]) == [
         *["surrogate", "attack", "victim", "white_box", "status", "reason", "variant", "n"],
         *["clean_acc", "tasr", "tasr_low", "tasr_high", "uasr", "paper"],
     ]
@@ -186,3 +190,54 @@ def test_out_replaces_a_run_and_nothing_else(toy):
     Path("out/report.md").write_text("My notes")
     assert "overwritten" in toy(status=2).err
     assert Path("out/report.md").read_text() == "My notes"
+
+
+def test_rows_that_differ_only_in_steps_are_snapshots_of_one_run(toy, monkeypatch):
+    rows = [part for n in (2, 9, 5) for part in ("--attack", f"dim@steps={n}")]
+    apart = [toy(*rows[i : i + 2], "--cache", "apart", "--precision", "fp32") for i in (0, 2, 4)]
+    steps, transform = [], DIM.transform
+    monkeypatch.setattr(DIM, "transform", lambda *call: steps.append(1) or transform(*call))
+    together = toy(*rows, "--precision", "fp32", "--device", "cpu")
+    assert len(steps) == 9
+    expected = pd.concat([run.records for run in apart], ignore_index=True)
+    pd.testing.assert_frame_equal(together.records, expected)
+    assert [row["passes"] for row in together.manifest["rows"]] == [20, 90, 50]
+
+
+def test_a_file_that_an_attack_reads_counts_in_its_key(toy):
+    Image.open("photos/00.png").save("donor.png")
+    options = "--attack", "swap@donor=donor.png,shows=0", "--target", 0, "--surrogate", "none"
+    toy(*options)
+    assert work(toy(*options)) == set()
+    Image.open("photos/01.png").save("donor.png")
+    assert work(toy(*options)) == {"Craft High-frequency", "Score attacks"}
+
+
+def test_the_swap_has_no_budget_and_no_white_box(toy):
+    Image.fromarray(np.indices((80, 80)).sum(0) % 2 == 0).save("donor.png")
+    run = toy("--attack", "swap@donor=donor.png,shows=0", "--target", 0, "--surrogate", "none")
+    assert run.records.linf.min() > 100
+    assert not run.summary.white_box.any()
+
+
+def test_a_run_keeps_the_first_pair_of_each_target(toy):
+    toy()
+    run = Run.open(Path("out"))
+    assert run.records.image[run.gallery.pairs].tolist() == ["01.png", "02.png"]
+    clean, crafted = (np.asarray(Image.open(BytesIO(run.gallery.png(1, r)))) for r in (None, 0))
+    assert (clean == np.asarray(Image.open("photos/02.png"))).all()
+    assert abs(crafted.astype(int) - clean).max() == 16
+
+
+def test_a_rows_arithmetic_is_counted(toy):
+    Path("conv.py").write_text(
+        "from toys import *\n"
+        "def model():\n"
+        "    wide, back = nn.Conv2d(3, 99, 1, bias=False), nn.Conv2d(99, 3, 1, bias=False)\n"
+        "    wide.weight.data = torch.eye(99, 3)[..., None, None]\n"
+        "    back.weight.data = torch.eye(3, 99)[..., None, None]\n"
+        "    return nn.Sequential(wide, back, tinted())"
+    )
+    (row,) = toy("--surrogate", "conv.py:model").manifest["rows"]
+    forward = 2 * 80 * 80 * 3 * 99 * 2
+    assert row["crafting_tflop"] == pytest.approx(10 * 10 * 2 * forward / 1e12, rel=1e-3)

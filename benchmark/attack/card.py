@@ -4,7 +4,8 @@ from typing import Any
 
 from benchmark.settings import Settings
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 differs only in lacking fields and settings, whose defaults describe it."""
 LEARNED_FROM = 10
 """The held-out success, in percent, below which a class is flagged."""
 
@@ -34,6 +35,8 @@ class Card(Settings):
     """How many the surrogate has."""
     targets: tuple[int, ...]
     eps: int
+    size: int | None = None
+    """The crafting size that it was trained for."""
     seed: int
     photos: tuple[str, ...]
     """Content hashes of the training photos, so that none of them is ever scored."""

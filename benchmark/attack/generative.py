@@ -4,7 +4,7 @@ import inspect
 from abc import abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 from pydantic import PrivateAttr
 from torch import Tensor
@@ -12,13 +12,15 @@ from torch import Tensor
 from benchmark.attack.budget import project
 from benchmark.attack.filters import blur
 from benchmark.attack.generator import Generator
-from benchmark.attack.interface import Attack, Batch, Surrogate
+from benchmark.attack.interface import Attack, AttackError, Batch, Surrogate
 from benchmark.attack.recipe import Recipe
-from benchmark.errors import BenchmarkError
 
 
 class GenerativeAttack(Recipe, Attack):
     """These attacks differ in `compose`, and in the recipe that their authors train with."""
+
+    has_own_recipe: ClassVar[bool] = False
+    """If so, profiles leave its recipe alone, and it is quick enough to train unasked."""
 
     smooth: bool = False
     """Whether the generator's output is blurred by a 3×3 Gaussian, as in C-GSP."""
@@ -45,7 +47,7 @@ class GenerativeAttack(Recipe, Attack):
     def craft(self, model: Surrogate, batch: Batch) -> Tensor:
         learned = {target for generator in self._generators for target in generator.targets}
         if strangers := set(batch.targets.tolist()) - learned:
-            raise BenchmarkError(
+            raise AttackError(
                 f"{self.title} has generators for the classes {sorted(learned)}, and none for "
                 f"{min(strangers)}. Make one with `benchmark train`."
             )
@@ -60,6 +62,14 @@ class GenerativeAttack(Recipe, Attack):
 
     def gradient_passes(self) -> int:
         return 0
+
+    def misfits(self, trained: Self, shipped: bool) -> list[str]:
+        """The settings that a generator `trained` with others fails to honour."""
+        return [f"{name}={value}" for name, value in self if value != getattr(trained, name)]
+
+    def departures(self) -> list[str]:
+        idle = ("width", "blocks", "dropout") if self.generator == "texture" else ()
+        return [text for text in super().departures() if text.partition("=")[0] not in idle]
 
     def shipped(self) -> list[Path]:
         """The files in the `generators` folder beside the attack's own file."""

@@ -1,4 +1,4 @@
-"""A network together with the classes that it serves, and its file format."""
+"""A network or a texture, together with the classes that it serves, and its file format."""
 
 import json
 from dataclasses import dataclass
@@ -7,10 +7,9 @@ from typing import Any
 
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
-from torch import Tensor
+from torch import Tensor, nn
 
 from benchmark.attack.card import FORMAT, Card
-from benchmark.attack.network import Network
 from benchmark.attack.recipe import Recipe
 from benchmark.errors import BenchmarkError
 from benchmark.files import write_atomically
@@ -19,17 +18,17 @@ from benchmark.models.hardware import Hardware
 
 @dataclass(frozen=True)
 class Generator:
-    network: Network
+    network: nn.Module
     targets: tuple[int, ...]
     hardware: Hardware
 
-    def __call__(self, images: Tensor, targets: Tensor) -> Tensor:
+    def __call__(self, images: Tensor, targets: Tensor, *more: Tensor) -> Tensor:
         with self.hardware.autocast():
-            pattern: Tensor = self.network(images, targets)
+            pattern: Tensor = self.network(images, targets, *more)
         return pattern
 
 
-def save_generator(path: Path, network: Network, card: Card) -> None:
+def save_generator(path: Path, network: nn.Module, card: Card) -> None:
     """Weights are stored as fp16, but not batch norm's variances, which could overflow it."""
     tensors = network.state_dict() | {
         name: w.detach().half() for name, w in network.named_parameters()
@@ -40,7 +39,7 @@ def save_generator(path: Path, network: Network, card: Card) -> None:
 
 def load_generator(path: Path, recipe: Recipe, hardware: Hardware) -> Generator:
     card = read_card(path)
-    network = recipe.network(card.classes)
+    network = recipe.network(card.classes, card.targets)
     network.load_state_dict(load_file(path))
     return Generator(hardware.place(network).eval().requires_grad_(False), card.targets, hardware)
 
@@ -53,6 +52,6 @@ def read_card(path: Path) -> Card:
         raise BenchmarkError(
             f"{path} isn't a generator ({error}). Give a file made by `benchmark train`."
         ) from error
-    if fields.get("format") != FORMAT:
+    if fields.get("format") not in range(1, FORMAT + 1):
         raise BenchmarkError(f"{path} was made by a newer release. Upgrade to open it.")
     return Card.parse(fields, owner=str(path))

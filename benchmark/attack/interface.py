@@ -1,16 +1,23 @@
 """What every attack is: settings, and a way to turn a batch of images into adversarial ones."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import ClassVar
 
 from torch import Tensor
 
+from benchmark.attack.fields import Count
+from benchmark.errors import BenchmarkError
 from benchmark.settings import Settings
 
 Surrogate = Callable[[Tensor], Tensor]
 """From fp32 RGB in [0, 1] to logits."""
+
+
+class AttackError(BenchmarkError):
+    """An attack can't serve what it was asked for. The message says what to change."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,11 @@ class Attack(Settings):
     """Its fields are its settings, with its authors' values as defaults."""
 
     title: ClassVar[str] = ""
+    bounded: ClassVar[bool] = True
+    """Whether ε applies to it."""
+    needs_surrogate: ClassVar[bool] = True
+    looks_inside: ClassVar[bool] = False
+    """Whether it reaches the surrogate's layers, which must then stay as they were written."""
 
     @abstractmethod
     def craft(self, model: Surrogate, batch: Batch) -> Tensor:
@@ -36,7 +48,32 @@ class Attack(Settings):
         """Gradients of the surrogate per crafted image. Only the time estimate reads it."""
         return 1
 
+    def group_size(self) -> int | None:
+        """How many images it must get at once, if it mixes them. Otherwise any number will do."""
+        return None
+
+    def files(self, targets: Sequence[int]) -> list[Path]:
+        """What it reads to serve these targets. A change to one crafts the images again."""
+        return [value for _, value in self if isinstance(value, Path)]
+
     def departures(self) -> list[str]:
         """The settings that differ from the authors'."""
         defaults = {name: field.default for name, field in type(self).model_fields.items()}
         return [f"{name}={value}" for name, value in self if value != defaults[name]]
+
+
+class SteppedAttack(Attack):
+    """An attack whose shorter runs are the first steps of its longer ones, so one serves all."""
+
+    steps: Count = 10
+
+    @abstractmethod
+    def snapshots(self, model: Surrogate, batch: Batch, steps: Sequence[int]) -> Iterator[Tensor]:
+        """The images after each of these numbers of steps, which rise."""
+
+    def craft(self, model: Surrogate, batch: Batch) -> Tensor:
+        (images,) = self.snapshots(model, batch, [self.steps])
+        return images
+
+    def gradient_passes(self) -> int:
+        return self.steps

@@ -5,14 +5,18 @@ from collections.abc import Callable
 
 from torch import Tensor
 
+from benchmark.attack.adapter import adapt
 from benchmark.attack.interface import Attack, Batch, Surrogate
 from benchmark.errors import BenchmarkError
-from benchmark.plugins import locate
+from benchmark.plugins import import_extra, locate
 
 AttackFunction = Callable[[Surrogate, Tensor, Tensor, float], Tensor]
 
 
 def attack_class(reference: str) -> type[Attack]:
+    if reference.startswith("torchattacks:"):
+        import_extra("torchattacks", "torchattacks")
+        return adapt(locate(reference)[0], reference)
     found, _ = locate(reference)
     if inspect.isclass(found) and issubclass(found, Attack) and not inspect.isabstract(found):
         return found
@@ -21,7 +25,7 @@ def attack_class(reference: str) -> type[Attack]:
             f"{reference} must be a function of (model, images, targets, eps), or a subclass of "
             "benchmark.attack.interface.Attack that defines craft."
         )
-    return _wrap(found, reference)
+    return wrap(found, reference)
 
 
 def _takes_four_arguments(function: AttackFunction) -> bool:
@@ -32,7 +36,7 @@ def _takes_four_arguments(function: AttackFunction) -> bool:
     return True
 
 
-def _wrap(function: AttackFunction, name: str) -> type[Attack]:
+def wrap(function: AttackFunction, name: str) -> type[Attack]:
     class FunctionAttack(Attack):
         title = name
 

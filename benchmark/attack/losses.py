@@ -13,6 +13,15 @@ def negative_logit(logits: Tensor, targets: Tensor) -> Tensor:
     return -pick(logits, targets)
 
 
+def margin(logits: Tensor, targets: Tensor) -> Tensor:
+    """The rivals' lead. Unlike cross-entropy, it goes on falling once the target has won."""
+    return rivals(logits, targets).logsumexp(1) - pick(logits, targets)
+
+
+def half_margin(logits: Tensor, targets: Tensor) -> Tensor:
+    return (margin(logits, targets) + negative_logit(logits, targets)) / 2
+
+
 def pick(values: Tensor, classes: Tensor) -> Tensor:
     """Each row's value for its own class."""
     return values.gather(1, classes[:, None])[:, 0]
@@ -23,4 +32,9 @@ def rivals(logits: Tensor, targets: Tensor) -> Tensor:
     return logits.scatter(1, targets[:, None], -torch.inf)
 
 
-LOSSES = {"ce": cross_entropy, "logit": negative_logit}
+LOSSES = {
+    "ce": cross_entropy,
+    "logit": negative_logit,
+    "margin": margin,
+    "half-margin": half_margin,
+}

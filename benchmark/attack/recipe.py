@@ -1,50 +1,64 @@
 """How a generator is built and trained. The defaults are the LFAA paper's, where it gives any."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 import torch
 from pydantic import Field
 from timm.optim import Muon
+from torch import Tensor, nn
 
 from benchmark.attack.fields import Count, Fraction, Positive
 from benchmark.attack.filters import Padding
+from benchmark.attack.interface import Surrogate
 from benchmark.attack.network import Network
+from benchmark.attack.teacher import Teacher
+from benchmark.attack.texture import Texture
 from benchmark.settings import Settings
 
-PHOTO_SIDE = 256
-"""Training photos are held at this size, and crops are cut from them."""
+USUAL_SIZE, PHOTO_SIDE = 224, 256
+"""At the usual crafting size, training photos are held at this side. Other sizes scale it."""
 
 
 class Recipe(Settings):
-    # The network.
+    # The generator.
+    generator: Literal["network", "texture"] = "network"
     width: Count = 64
     blocks: Count = 6
     dropout: float = Field(0.5, ge=0, lt=1)
     padding: Padding = "reflect"
+    tile: int = Field(96, ge=8, le=1024)
+    """The side of a texture."""
     conditional: bool = True
-    """One generator for all the targets, in place of one for each."""
+    """One generator for a group of targets, in place of one for each."""
+    group: Count = 50
+    """The most targets that share a generator."""
 
     # What it sees.
     budget: Count = 400_000
     """Training images per target."""
     batch: Count = 16
-    crop: int = Field(224, ge=64, le=PHOTO_SIDE)
+    """Images a step. A texture's classes share nothing, so each of them gets as many."""
+    crop: int = Field(USUAL_SIZE, ge=64, le=PHOTO_SIDE)
     augment: bool = False
     """Random crops and flips, in place of the centre crop."""
     warmup: float = Field(0, ge=0, lt=1)
     """The share of the budget spent first on crops of half the side, four times as many a step."""
+    affine: bool = False
+    """Whether the surrogate sees each crafted image zoomed and turned at random."""
 
     # How it learns.
-    loss: Literal["ce", "logit"] = "ce"
-    optimiser: Literal["adam", "muon"] = "adam"
+    loss: Literal["ce", "logit", "margin", "half-margin"] = "ce"
+    optimiser: Literal["adam", "adamw", "muon"] = "adam"
     lr: Positive = 5e-4
-    decay: bool = False
+    decay: bool | Literal["cosine"] = False
     """Whether the learning rate, and `centring`, fall to zero from the end of the warm-up."""
     centring: float = Field(0, ge=0)
     """The weight of a penalty on shifting the colour of whole regions, which stalls training."""
-    leak: Fraction = 0
-    """The share of its gradient that a clipped pixel keeps, when that leads back into the ball."""
+    leak: Fraction | Literal["through"] = 0.0
+    """The share of its gradient that a clipped pixel keeps, when that leads back into the ball.
+    With `through`, it keeps all of it, wherever it leads."""
     edge_init: bool = False
     """Whether the first filters start with no response to flat colour."""
 
@@ -56,11 +70,10 @@ class Recipe(Settings):
     patience: int = Field(5, ge=0)
     """Stop once this many checks in a row gain under a point, beyond 50%. With 0, never."""
 
-    def groups(self, targets: Sequence[int]) -> list[tuple[int, ...]]:
-        """The targets of each generator."""
-        return [tuple(sorted(targets))] if self.conditional else [(t,) for t in targets]
-
-    def network(self, classes: int) -> Network:
+    def network(self, classes: int, targets: Sequence[int]) -> nn.Module:
+        """A new generator: a module from images and targets to patterns in [-1, 1]."""
+        if self.generator == "texture":
+            return Texture(targets, self.tile)
         condition = classes if self.conditional else 0
         network = Network(self.width, self.blocks, self.dropout, self.padding, condition)
         if self.edge_init:
@@ -68,9 +81,10 @@ class Recipe(Settings):
             filters -= filters.mean(dim=(2, 3), keepdim=True)
         return network
 
-    def optimiser_for(self, network: Network) -> torch.optim.Optimizer:
-        if self.optimiser == "adam":
-            return torch.optim.Adam(network.parameters(), self.lr, betas=(0.5, 0.999))
+    def optimiser_for(self, network: nn.Module) -> torch.optim.Optimizer:
+        if self.optimiser != "muon":
+            decay = 0.02 if self.optimiser == "adamw" else 0
+            return torch.optim.AdamW(network.parameters(), self.lr, (0.5, 0.999), 1e-8, decay)
         # timm's Muon leaves biases, norms and the three-channel last layer to Adam.
         return Muon(
             network.parameters(),
@@ -83,20 +97,25 @@ class Recipe(Settings):
             betas=(0.9, 0.999),
         )
 
+    def teacher(self, surrogate: Surrogate, crops: Callable[[int], Tensor]) -> Teacher:
+        """`crops` gives any number of clean training images."""
+        return Teacher(surrogate, self.affine)
+
     def batch_at(self, progress: float) -> tuple[int, int]:
         """How many crops a step takes, and their side."""
         warming = progress < self.warmup
         return (4 * self.batch, self.crop // 2) if warming else (self.batch, self.crop)
 
     def pace_at(self, progress: float) -> float:
-        return min(1, (1 - progress) / (1 - self.warmup)) if self.decay else 1
+        left = min(1, (1 - progress) / (1 - self.warmup)) if self.decay else 1
+        return math.sin(left * math.pi / 2) ** 2 if self.decay == "cosine" else left
 
     @property
     def cost(self) -> float:
-        """Roughly, the network's time beside ResNet-50's."""
-        return float(13 * (self.width / 64) ** 1.5)
+        """Roughly, the generator's time beside ResNet-50's."""
+        return 0.2 if self.generator == "texture" else float(13 * (self.width / 64) ** 1.5)
 
     def work_at(self, progress: float) -> float:
-        """The pixels seen by then, counted in 224 px images."""
+        """The pixels seen by then, counted in whole images."""
         share = progress - 0.75 * min(progress, self.warmup)
-        return share * self.budget * (self.crop / 224) ** 2
+        return share * self.budget * (self.crop / USUAL_SIZE) ** 2

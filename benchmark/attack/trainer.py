@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 from torchvision.transforms.v2.functional import center_crop
 
 from benchmark.attack.budget import project
@@ -18,13 +18,16 @@ from benchmark.attack.generative import GenerativeAttack
 from benchmark.attack.generator import Generator
 from benchmark.attack.interface import Surrogate
 from benchmark.attack.losses import LOSSES
+from benchmark.attack.recipe import PHOTO_SIDE, USUAL_SIZE
+from benchmark.attack.views import random_crop
 from benchmark.errors import BenchmarkError
 from benchmark.files import seed_of, write_atomically
 from benchmark.models.hardware import Hardware
 
-HELD_OUT_SIDE = 224
 REGION_SIDE = 16
 SAVE_EVERY_SECONDS = 60
+SETTLING_BATCHES = 10
+"""This leaves batch norm's momentum at its usual 1/10."""
 
 
 @dataclass
@@ -33,7 +36,7 @@ class Trainer:
     surrogate: Surrogate
     classes: int
     photos: Tensor
-    """8-bit, at `PHOTO_SIDE`. The first of them are held out."""
+    """8-bit and square. The first of them are held out."""
     targets: tuple[int, ...]
     eps: float
     seed: int
@@ -49,9 +52,13 @@ class Trainer:
         self.held_out, self.pool = self.photos[:kept], self.photos[kept:]
         self.budget = self.attack.budget * len(self.targets)
         with self.hardware.seeded(self.seed):
-            self.network = self.hardware.place(self.attack.network(self.classes))
+            self.network = self.hardware.place(self.attack.network(self.classes, self.targets))
+            self.teacher = self.attack.teacher(
+                self.surrogate, lambda count: self._crops(count, self.attack.crop)
+            )
         self.generator = Generator(self.network, self.targets, self.hardware)
         self.optimiser = self.attack.optimiser_for(self.network)
+        self.rates = [group["lr"] for group in self.optimiser.param_groups]
         self.losses = torch.zeros(2, device=self.hardware.device)  # Sum and count since a check.
 
     @property
@@ -83,29 +90,46 @@ class Trainer:
         self.curve = [Check(**check) for check in state["curve"]]
 
     def step(self) -> None:
-        attack, pace = self.attack, self.attack.pace_at(self.progress)
-        images, targets = self._sample(*attack.batch_at(self.progress))
+        pace = self.attack.pace_at(self.progress)
+        count, side = self.attack.batch_at(self.progress)
+        if self.attack.generator == "texture":
+            # With no batch norm, a step can be taken in parts that fit in memory.
+            targets = torch.tensor(self.targets).repeat(count)
+            parts = targets.split(self.hardware.training_batch)
+        else:
+            parts = (targets := self._some_targets(count),)
+        self.optimiser.zero_grad()
+        for part in parts:
+            self._backpropagate(self._crops(len(part), side), self.hardware.send(part), pace, count)
+        for group, rate in zip(self.optimiser.param_groups, self.rates, strict=True):
+            group["lr"] = pace * rate
+        self.optimiser.step()
+        self.seen += len(targets)
+
+    def _backpropagate(self, crops: Tensor, targets: Tensor, pace: float, count: int) -> None:
+        attack, seen = self.attack, self.seen // len(self.targets)
+        images = self.teacher.show(crops, seen)
         proposal = attack.propose(self.generator, images, targets, self.eps)
         adversarial = leaky_project(proposal, images, self.eps, attack.leak)
-        loss = LOSSES[attack.loss](self.surrogate(adversarial), targets).mean()
-        penalty = pace * attack.centring * _colour_shift(proposal - images, self.eps)
-        self.optimiser.zero_grad()
-        torch.autograd.backward(loss + penalty)
-        for group in self.optimiser.param_groups:
-            group["lr"] = pace * attack.lr
-        self.optimiser.step()
-        self.seen += len(images)
+        loss = LOSSES[attack.loss](self.teacher.judge(adversarial, seen), targets).sum()
         self.losses[0] += loss.detach()
-        self.losses[1] += 1
+        self.losses[1] += len(images)
+        if attack.centring:
+            shift = _colour_shift(proposal - images, self.eps)
+            loss = loss + pace * attack.centring * len(images) * shift
+        torch.autograd.backward(loss / count)
 
-    def _sample(self, count: int, side: int) -> tuple[Tensor, Tensor]:
-        photos = self.pool[torch.randint(len(self.pool), (count,))]
-        if self.attack.augment:
-            crops = torch.stack([_random_view(photo, side) for photo in photos])
-        else:
-            crops = center_crop(photos, [side])
-        targets = torch.tensor(self.targets)[torch.randint(len(self.targets), (count,))]
-        return self.hardware.send(crops) / 255, self.hardware.send(targets)
+    def _crops(self, count: int, side: int) -> Tensor:
+        crop = random_crop if self.attack.augment else center_crop
+        chosen = torch.randint(len(self.pool), (count,)).tolist()
+        crops = torch.stack([crop(self.pool[index], self._scaled(side)) for index in chosen])
+        return self.hardware.send(crops) / 255
+
+    def _some_targets(self, count: int) -> Tensor:
+        return torch.tensor(self.targets)[torch.randint(len(self.targets), (count,))]
+
+    def _scaled(self, side: int) -> int:
+        return round(side * self.photos.shape[-1] / PHOTO_SIDE)
 
     @torch.no_grad()
     def _check(self) -> Check:
@@ -113,6 +137,8 @@ class Trainer:
         if not math.isfinite(loss):
             raise BenchmarkError(f"Training diverged by image {self.seen:,}. Lower training.lr.")
         self.losses.zero_()
+        if not self.attack.decay:
+            self.settle_norms()
         self.network.eval()
         success = {target: self._held_out_success(target) for target in self.targets}
         self.network.train()
@@ -120,9 +146,26 @@ class Trainer:
         self.curve.append(Check(seen=seen, loss=round(loss, 3), success=success))
         return self.curve[-1]
 
+    @torch.no_grad()
+    def settle_norms(self) -> None:
+        """Measure batch norm's statistics afresh.
+
+        At a constant learning rate its running averages lag the weights, by enough to take a
+        generator that works in training to no success at all in use.
+        """
+        norms = [layer for layer in self.network.modules() if isinstance(layer, nn.BatchNorm2d)]
+        with self.hardware.seeded(self.seed):
+            for turn in range(1, SETTLING_BATCHES + 1 if norms else 0):
+                for norm in norms:
+                    norm.momentum = 1 / turn
+                count, side = self.attack.batch_at(self.progress)
+                targets = self.hardware.send(self._some_targets(count))
+                self.attack.propose(self.generator, self._crops(count, side), targets, self.eps)
+
     def _held_out_success(self, target: int) -> float:
         hits = 0
-        for pixels in center_crop(self.held_out, [HELD_OUT_SIDE]).split(self.hardware.batch):
+        whole = center_crop(self.held_out, [self._scaled(USUAL_SIZE)])
+        for pixels in whole.split(self.hardware.training_batch):
             images = pixels.to(self.hardware.device) / 255
             targets = torch.full((len(images),), target, device=images.device)
             proposal = self.attack.propose(self.generator, images, targets, self.eps)
@@ -141,11 +184,13 @@ class Trainer:
         write_atomically(checkpoint, buffer.getvalue())
 
 
-def leaky_project(proposal: Tensor, clean: Tensor, eps: float, leak: float) -> Tensor:
+def leaky_project(proposal: Tensor, clean: Tensor, eps: float, leak: float | str) -> Tensor:
     """`project`, but a clipped pixel keeps `leak` of any gradient that would bring it back."""
     projected = project(proposal.detach(), clean, eps)
-    excess = proposal.detach() - projected
     result = projected + (proposal - proposal.detach())
+    if isinstance(leak, str):
+        return result
+    excess = proposal.detach() - projected
     result.register_hook(
         lambda gradient: gradient.where(excess == 0, leak * gradient * (gradient * excess > 0))
     )
@@ -163,11 +208,5 @@ def levelled_off(curve: list[Check], patience: int) -> bool:
 
 def _colour_shift(change: Tensor, eps: float) -> Tensor:
     """How far whole regions move. Pinned to one side of the ball, they can't learn a texture."""
-    shift = F.avg_pool2d(change, REGION_SIDE) / eps
+    shift = F.avg_pool2d(change, min(REGION_SIDE, change.shape[-1])) / eps
     return F.smooth_l1_loss(shift, torch.zeros_like(shift))
-
-
-def _random_view(photo: Tensor, side: int) -> Tensor:
-    top, left = torch.randint(photo.shape[-1] - side + 1, (2,)).tolist()
-    crop = photo[:, top : top + side, left : left + side]
-    return crop.flip(-1) if torch.rand(()) < 0.5 else crop

@@ -5,11 +5,13 @@ from typing import NoReturn
 
 import typer
 
+from benchmark.cli.attack import attack
 from benchmark.cli.check import check
 from benchmark.cli.console import say
 from benchmark.cli.listing import listing
 from benchmark.cli.report import report
 from benchmark.cli.run import run
+from benchmark.cli.score import score
 from benchmark.cli.train import train
 from benchmark.errors import BenchmarkError
 
@@ -22,6 +24,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(run)
+app.command()(attack)
+app.command()(score)
 app.command()(train)
 app.command()(report)
 app.command()(check)

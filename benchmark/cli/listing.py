@@ -1,21 +1,31 @@
 """`benchmark list`"""
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Annotated
 
 from rich.table import Column, Table
 from typer import Argument
 
+from benchmark.cli import options
 from benchmark.cli.console import results
 from benchmark.errors import unknown
 
 Line = tuple[str, str]
 
 
-def listing(what: Annotated[str, Argument(help="attacks, models or experiments.")]) -> None:
+def listing(
+    what: Annotated[str, Argument(help="attacks, models, defenses or experiments.")],
+    weights: options.Weights = None,
+) -> None:
     """Show the names that `run` accepts."""
-    lists = {"attacks": _attacks, "models": _models, "experiments": _experiments}
+    lists: dict[str, Callable[[], Iterable[Line]]] = {
+        "attacks": _attacks,
+        "models": _models,
+        "defenses": lambda: _defenses(weights),
+        "experiments": _experiments,
+    }
     if what not in lists:
         raise unknown("list", what, lists)
     grid = Table.grid(Column(style="bold"), Column(overflow="fold"), padding=(0, 2))
@@ -31,7 +41,8 @@ def _attacks() -> Iterator[Line]:
     for name, reference in attack_references().items():
         attack = attack_class(reference)
         summary = (inspect.getdoc(attack) or "").partition("\n")[0]
-        settings = " ".join(f"{key}={value}" for key, value in attack())
+        fields = attack.model_fields.items()
+        settings = " ".join(f"{key}={'…' if f.is_required() else f.default}" for key, f in fields)
         yield name, f"{summary}\n{settings}\n"
 
 
@@ -43,6 +54,12 @@ def _models() -> Iterator[Line]:
         model = HubModel(name, entry)
         state = f"{entry.megabytes} MB to download" if model.download else "downloaded"
         yield name, f"{entry.tag}, {model.config.input_size[-1]} px, {state}"
+
+
+def _defenses(weights: Path | None) -> Iterable[Line]:
+    from benchmark.defenses.lookup import describe
+
+    return describe(weights)
 
 
 def _experiments() -> Iterator[Line]:

@@ -7,38 +7,40 @@ from typer import Option
 
 WHAT, WHERE = "What to measure", "Where to compute"
 
-Eps = Annotated[
-    str | None,
-    Option(help="The budget in grey levels; 16 by default.", metavar="N", rich_help_panel=WHAT),
-]
-Seed = Annotated[int | None, Option(help="0 by default.", metavar="N", rich_help_panel=WHAT)]
+
+def what(metavar: str, description: str, *names: str) -> Any:
+    return Option(*names, help=description, metavar=metavar, rich_help_panel=WHAT)
+
+
+def where(metavar: str, description: str, envvar: str | None = None) -> Any:
+    return Option(help=description, metavar=metavar, envvar=envvar, rich_help_panel=WHERE)
+
+
+Victims = Annotated[list[str] | None, what("MODEL", "To score on. Repeatable.")]
+Images = Annotated[str | None, what("N|A:B", "The first N, or rows A + 1 to B.")]
+TrainData = Annotated[str | None, what("SET", "Train generators on these photos.")]
+Generators = Annotated[list[str] | None, what("FILE", "One from `benchmark train`. Repeatable.")]
+Classes = Annotated[str | None, what("FILE", "Your model's class names, one a line.")]
+Size = Annotated[int | None, what("PX", "The side at which to attack; 224 by default.")]
+Eps = Annotated[str | None, what("N", "The budget in grey levels; 16 by default.")]
+Seed = Annotated[int | None, what("N", "0 by default.")]
 Overrides = Annotated[
     list[str] | None,
-    Option(
-        "--set",
-        help="A setting, such as logits.steps=20 or training.budget=5000. Repeatable.",
-        metavar="KEY=VALUE",
-        rich_help_panel=WHAT,
-    ),
+    what("KEY=VALUE", "A setting, such as logits.steps=20 or rp.draws=5. Repeatable.", "--set"),
 ]
-Device = Annotated[
-    str, Option(help="auto, cpu, cuda or cuda:N.", metavar="NAME", rich_help_panel=WHERE)
-]
-Precision = Annotated[
-    str, Option(help="auto, fp32 or bf16. Scoring is fp32.", metavar="NAME", rich_help_panel=WHERE)
-]
+
+Device = Annotated[str, where("NAME", "auto, cpu, cuda or cuda:N.")]
+Precision = Annotated[str, where("NAME", "auto, fp32 or bf16. Scoring is fp32.")]
 Cache = Annotated[
     Path | None,
-    Option(
-        help="The folder of finished work; by default in the user's cache.",
-        envvar="BENCHMARK_CACHE",
-        metavar="DIR",
-        rich_help_panel=WHERE,
-    ),
+    where("DIR", "The folder of finished work; by default in the user's cache.", "BENCHMARK_CACHE"),
 ]
+Weights = Annotated[
+    Path | None, where("DIR", "The folder of HGD's and NRP's checkpoints.", "BENCHMARK_WEIGHTS")
+]
+
+RunFolder = Annotated[
+    Path | None, Option(help="The run's folder; by default a new one in runs/.", metavar="DIR")
+]
+Strict = Annotated[bool, Option("--strict", help="Stop if any cell is unavailable.")]
 DryRun = Annotated[bool, Option("--dry-run", help="List the work and the downloads, and stop.")]
-
-
-def given(**options: Any) -> dict[str, Any]:
-    """The options that were typed. The others are left to the profile and the experiment."""
-    return {name: value for name, value in options.items() if value is not None}

@@ -28,6 +28,7 @@ def preview(
     results.print(table)
     total = duration(sum(unit.cost * pace for unit in units if not unit.done))
     results.print(f"\nIn all, roughly {total} on this {hardware.name} in {hardware.precision}.")
-    downloads = {*(model.download for model in models), *map(pending_download, filter(None, sets))}
+    weights = (part for model in models for part in (model.download or "").split("; "))
+    downloads = {*weights, *map(pending_download, filter(None, sets))}
     lines = [f"Download {download}" for download in sorted(filter(None, downloads))]
     results.print("\n".join(lines) or "Nothing to download.", soft_wrap=True)

@@ -7,7 +7,8 @@ from itertools import groupby
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from benchmark.cli.console import duration, messages, say
-from benchmark.runner.unit import Unit
+from benchmark.runner.ranks import perform, rank
+from benchmark.runner.unit import Tick, Unit
 
 LOG_EVERY_SECONDS = 60
 
@@ -17,8 +18,10 @@ class Meter:
 
     def __init__(self, units: Sequence[Unit]) -> None:
         self.total = sum(unit.cost for unit in units if not unit.done)
-        self.done = self.resumed = 0.0
+        self.done = self.worked = 0.0
+        self.shares: dict[Unit, float] = {}
         self.started = self.logged = time.monotonic()
+        self.place, self.processes = rank()
         self.bar = Progress(
             TextColumn("{task.description}", markup=False),
             BarColumn(),
@@ -26,41 +29,42 @@ class Meter:
             TextColumn("{task.fields[left]}", style="dim"),
             console=messages,
             transient=True,
-            disable=not messages.is_terminal,
+            disable=not (messages.is_terminal or messages.is_jupyter) or self.processes > 1,
         )
         self.task = self.bar.add_task("", total=self.total, left="")
 
     @property
     def time_left(self) -> str:
-        if (worked := self.done - self.resumed) <= 0:
+        if self.worked <= 0:
             return ""
-        seconds = (time.monotonic() - self.started) * max(0, self.total - self.done) / worked
-        return f"{duration(seconds)} left"
+        # The other ranks' work shows only at the end of a stage, so take it to equal ours.
+        left = max(0, self.total - max(self.done, self.worked * self.processes)) / self.processes
+        return f"{duration((time.monotonic() - self.started) * left / self.worked)} left"
 
     def work(self, units: Sequence[Unit]) -> None:
         """Compute those of `units` that the store lacks."""
         with self.bar:
-            for label, part in groupby((u for u in units if not u.done), lambda unit: unit.label):
-                started = time.monotonic()
-                for unit in part:
-                    self._follow(unit)
-                self._log(f"✓ {label} in {duration(time.monotonic() - started)}")
+            for label, events in groupby(perform(units), lambda event: event[0].label):
+                started, before = time.monotonic(), self.worked
+                for unit, tick in events:
+                    self._follow(unit, tick)
+                if self.worked > before:
+                    self._log(f"✓ {label} in {duration(time.monotonic() - started)}")
 
-    def _follow(self, unit: Unit) -> None:
-        before = self.done
-        self.bar.update(self.task, description=unit.label)
-        for tick in unit.compute():
-            self.done = before + tick.share * unit.cost
-            self.resumed += tick.resumed * tick.share * unit.cost
-            self.bar.update(self.task, completed=self.done, left=self.time_left)
-            if tick.news:
-                self._log(f"  {unit.label}: {tick.news}")
-            elif self.bar.disable and time.monotonic() - self.logged > LOG_EVERY_SECONDS:
-                self._log(f"  {unit.label}: {self.done / self.total:.0%} of all the work")
-        self.done = before + unit.cost
+    def _follow(self, unit: Unit, tick: Tick) -> None:
+        gained = (tick.share - self.shares.get(unit, 0)) * unit.cost
+        self.shares[unit] = tick.share
+        self.done += gained
+        self.worked += 0 if tick.resumed else gained
+        self.bar.update(self.task, description=unit.label, completed=self.done, left=self.time_left)
+        if tick.news:
+            self._log(f"  {unit.label}: {tick.news}")
+        elif self.bar.disable and time.monotonic() - self.logged > LOG_EVERY_SECONDS:
+            self._log(f"  {unit.label}: {self.done / self.total:.0%} of all the work")
 
     def _log(self, line: str) -> None:
         # A log file has no bar to show the time left.
-        shown = self.bar.disable and self.done < self.total * 0.999
-        say(f"{line} ({self.time_left})" if shown and self.time_left else line, style="dim")
+        shown = self.bar.disable and self.done < self.total * 0.999 and self.time_left
+        who = f"[rank {self.place}] " if self.processes > 1 else ""
+        say(f"{who}{line} ({self.time_left})" if shown else who + line, style="dim")
         self.logged = time.monotonic()

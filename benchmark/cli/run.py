@@ -1,50 +1,40 @@
 """`benchmark run`"""
 
-import shlex
-import sys
-from datetime import datetime
 from pathlib import Path
-from secrets import token_hex
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
 from benchmark.cli import options
-from benchmark.cli.console import results, say
-from benchmark.cli.options import WHAT
+from benchmark.cli.options import what
 from benchmark.errors import BenchmarkError
-
-
-def _what(metavar: str, description: str) -> Any:
-    return Option(help=description, metavar=metavar, rich_help_panel=WHAT)
 
 
 def run(
     table: Annotated[str | None, Option(help="A table of the paper.", metavar="N")] = None,
     experiment: Annotated[str | None, Option(help="A name or FILE.toml.", metavar="NAME")] = None,
     profile: Annotated[str, Option(help="quick, standard or paper.", metavar="NAME")] = "quick",
-    out: Annotated[
-        Path | None, Option(help="The run's folder; by default a new one in runs/.", metavar="DIR")
-    ] = None,
-    attack: Annotated[list[str] | None, _what("NAME", "Or FILE.py:name. Repeatable.")] = None,
-    surrogate: Annotated[list[str] | None, _what("MODEL", "To craft on. Repeatable.")] = None,
-    victim: Annotated[list[str] | None, _what("MODEL", "To score on. Repeatable.")] = None,
+    out: options.RunFolder = None,
+    attack: Annotated[list[str] | None, what("NAME", "Or FILE.py:name. Repeatable.")] = None,
+    surrogate: Annotated[list[str] | None, what("MODEL", "To craft on. Repeatable.")] = None,
+    victim: options.Victims = None,
     target: Annotated[
-        list[str] | None, _what("CLASS", "An index, WordNet id or name. Repeatable.")
+        list[str] | None, what("CLASS", "An index, WordNet id or name. Repeatable.")
     ] = None,
-    data: Annotated[str | None, _what("SET", "sample, nips2017, or a folder.")] = None,
-    images: Annotated[str | None, _what("N|A:B", "The first N, or rows A + 1 to B.")] = None,
-    train_data: Annotated[str | None, _what("SET", "Train generators on these photos.")] = None,
-    generator: Annotated[
-        list[str] | None, _what("FILE", "One from `benchmark train`. Repeatable.")
-    ] = None,
+    data: Annotated[str | None, what("SET", "sample, nips2017, or a folder.")] = None,
+    images: options.Images = None,
+    classes: options.Classes = None,
+    train_data: options.TrainData = None,
+    generator: options.Generators = None,
     eps: options.Eps = None,
+    size: options.Size = None,
     seed: options.Seed = None,
     overrides: options.Overrides = None,
     device: options.Device = "auto",
     precision: options.Precision = "auto",
     cache: options.Cache = None,
-    strict: Annotated[bool, Option("--strict", help="Stop if any cell is unavailable.")] = False,
+    weights: options.Weights = None,
+    strict: options.Strict = False,
     dry_run: options.DryRun = False,
 ) -> None:
     """Craft, score and report a table. If it is interrupted, the same command resumes it."""
@@ -55,49 +45,32 @@ def run(
     name = experiment or f"table{table}"
     chosen = read_experiment(name)
 
+    from benchmark.cli.measure import announce_gaps, measure, run_folder
     from benchmark.cli.preview import preview
-    from benchmark.cli.progress import Meter
-    from benchmark.experiments.resolve import resolve
-    from benchmark.models.hardware import Hardware
-    from benchmark.report import terminal
-    from benchmark.report.folder import check_replaceable, publish
-    from benchmark.runner.execute import execute
+    from benchmark.runner.job import set_up
     from benchmark.runner.plan import make_plan
-    from benchmark.runner.record import record
-    from benchmark.runner.store import Store
-    from benchmark.runner.workshop import Workshop
 
-    asked = options.given(
-        attacks=attack,
-        surrogates=surrogate,
-        victims=victim,
-        targets=target,
-        data=data,
-        images=images,
-        train_data=train_data,
-        generators=generator,
-        eps=eps,
-        seed=seed,
+    asked = {
+        "attacks": attack,
+        "surrogates": surrogate,
+        "victims": victim,
+        "targets": target,
+        "data": data,
+        "images": images,
+        "classes": classes,
+        "train_data": train_data,
+        "generators": generator,
+        "eps": eps,
+        "size": size,
+        "seed": seed,
+    }
+    folder = run_folder(out, f"{Path(name).stem}-{profile}")
+    protocol, workshop = set_up(
+        chosen, profile, asked, overrides, device, precision, cache, weights
     )
-    protocol = resolve(chosen, profile, asked, overrides or ())
-    folder = out or _new_folder(f"{Path(name).stem}-{profile}")
-    check_replaceable(folder)
-    workshop = Workshop(Hardware.choose(device, precision), Store.at(cache))
     plan = make_plan(protocol, workshop, dry_run)
-    for reason in plan.reasons:
-        if strict:
-            raise BenchmarkError(reason)
-        say(f"Unavailable: {reason}", "yellow")
+    announce_gaps(plan, strict)
     if dry_run:
         preview(plan.units, plan.models.values(), [protocol.data, protocol.train_data], workshop)
-        return
-
-    execute(plan, Meter(plan.units).work)
-    finished = record(plan, chosen, profile, shlex.join(["benchmark", *sys.argv[1:]]))
-    results.print(terminal.render(publish(finished, folder)))
-    results.print(f"\nReport: {folder / 'report.html'}", soft_wrap=True)
-
-
-def _new_folder(name: str) -> Path:
-    stem = f"{datetime.now():%Y%m%d-%H%M%S}-{name}"
-    return Path("runs", f"{stem}-{token_hex(2)}")  # Two runs may start in the same second.
+    else:
+        measure(plan, chosen, profile, folder)

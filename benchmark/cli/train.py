@@ -8,7 +8,7 @@ from typer import Option
 
 from benchmark.cli import options
 from benchmark.cli.console import results, say
-from benchmark.cli.options import WHAT
+from benchmark.cli.options import what
 from benchmark.errors import BenchmarkError
 from benchmark.files import check_writable, write_atomically
 
@@ -16,29 +16,20 @@ SCORING_ONLY = ("data", "images", "max_images", "assignment", "victims", "genera
 
 
 def train(
-    train_data: Annotated[
-        str, Option(help="The photos to learn from.", metavar="SET", rich_help_panel=WHAT)
-    ],
-    target: Annotated[
-        list[str],
-        Option(
-            help="An index, WordNet id or name. Repeatable.", metavar="CLASS", rich_help_panel=WHAT
-        ),
-    ],
+    train_data: Annotated[str, what("SET", "The photos to learn from.")],
+    target: Annotated[list[str], what("CLASS", "An index, WordNet id or name. Repeatable.")],
     out: Annotated[
         str, Option(help="The file to write, or a folder/ for several.", metavar="PATH")
     ],
-    attack: Annotated[
-        str, Option(help="cda, c-gsp or lfaa.", metavar="NAME", rich_help_panel=WHAT)
-    ] = "lfaa",
-    surrogate: Annotated[
-        str, Option(help="The model to train against.", metavar="MODEL", rich_help_panel=WHAT)
-    ] = "resnet50",
+    attack: Annotated[str, what("NAME", "cda, c-gsp, lfaa or lfaa-plus.")] = "lfaa",
+    surrogate: Annotated[str, what("MODEL", "The model to train against.")] = "resnet50",
     profile: Annotated[
         str,
         Option(help="paper for full width; standard for the shipped recipe.", metavar="NAME"),
     ] = "paper",
+    classes: options.Classes = None,
     eps: options.Eps = None,
+    size: options.Size = None,
     seed: options.Seed = None,
     overrides: options.Overrides = None,
     device: options.Device = "auto",
@@ -50,30 +41,28 @@ def train(
     from benchmark.cli.preview import preview
     from benchmark.cli.progress import Meter
     from benchmark.experiments.files import Experiment
-    from benchmark.experiments.resolve import resolve
-    from benchmark.models.hardware import Hardware
-    from benchmark.runner.generators import plan_training
-    from benchmark.runner.store import Store
-    from benchmark.runner.workshop import Workshop
+    from benchmark.runner.job import set_up
+    from benchmark.runner.plan import plan_generators
 
-    asked = options.given(
-        attacks=[attack],
-        surrogates=[surrogate],
-        victims=[surrogate],
-        targets=target,
-        data=train_data,
-        train_data=train_data,
-        eps=eps,
-        seed=seed,
-    )
-    protocol = resolve(Experiment(title="", layer={}), profile, asked, overrides or ())
+    asked = {
+        "attacks": [attack],
+        "surrogates": [surrogate],
+        "victims": [surrogate],
+        "targets": target,
+        "data": train_data,
+        "classes": classes,
+        "eps": eps,
+        "size": size,
+        "seed": seed,
+    }
+    blank = Experiment(title="", layer={})
+    protocol, workshop = set_up(blank, profile, asked, overrides, device, precision, cache)
     for override in overrides or ():
         if (key := override.partition("=")[0].strip()) in SCORING_ONLY:
             raise BenchmarkError(f"'{key}' has no bearing on training. Try max_train_images.")
     path = Path(out).expanduser()
     check_writable(path.parent)
-    workshop = Workshop(Hardware.choose(device, precision), Store.at(cache))
-    units = plan_training(protocol, workshop, dry_run)
+    units = plan_generators(protocol, workshop, dry_run)
 
     if path.is_dir() or out.endswith(("/", os.sep)) or (len(units) > 1 and not path.suffix):
         files = {path / unit.file_name: unit for unit in units}
@@ -89,7 +78,7 @@ def train(
     if dry_run:
         preview(units, [units[0].surrogate.model], [train_data], workshop)
         return
-    if profile == "paper" and workshop.hardware.device.type == "cpu":
+    if units[0].attack.cost > 10 and workshop.hardware.device.type == "cpu":
         say("The paper's recipe is meant for a GPU. On a CPU, try --profile standard.", "yellow")
     Meter(units).work(units)
     for file, unit in files.items():

@@ -7,8 +7,8 @@ from typing import IO, Literal
 
 from scipy.io import loadmat
 
-from benchmark.data.classes import find_class
 from benchmark.data.photos import Photo
+from benchmark.data.tables import FindClass
 from benchmark.errors import BenchmarkError
 
 Split = Literal["train", "val"]
@@ -32,11 +32,11 @@ def split_folder(root: Path, split: Split) -> Path:
     return root
 
 
-def label_flat_folder(folder: Path, files: list[str]) -> list[Photo]:
+def label_flat_folder(folder: Path, files: list[str], find: FindClass) -> list[Photo]:
     labels = _validation_labels(folder)
     if unlisted := [name for name in files if Path(name).stem not in labels]:
         raise BenchmarkError(f"ImageNet has no label for {folder / unlisted[0]}. Move it away.")
-    return [Photo(folder, name, find_class(labels[Path(name).stem])) for name in files]
+    return [Photo(folder, name, find(labels[Path(name).stem])) for name in files]
 
 
 def _validation_labels(folder: Path) -> dict[str, str]:

@@ -5,11 +5,10 @@ import io
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from benchmark.data.classes import find_class
 from benchmark.data.photos import Photo
 from benchmark.errors import BenchmarkError
 
@@ -18,8 +17,12 @@ HEADERS = {
     "label": ("truelabel", "label", "class"),
     "target": ("targetclass", "target"),
 }
+UNKNOWN = "?"
+"""The label of a photo that has none. An empty cell is more likely a slip, and is refused."""
 COUNTED_FROM_ONE = ("truelabel", "targetclass")
 """Beside `ImageId` these are NIPS 2017's, whose class 0 is TensorFlow's background."""
+
+FindClass = Callable[[str], int]
 
 
 class Cell(NamedTuple):
@@ -27,18 +30,20 @@ class Cell(NamedTuple):
     text: str
 
 
-def read_table(table: Path, files: Sequence[str]) -> list[Photo]:
+def read_table(table: Path, files: Sequence[str], find: FindClass) -> list[Photo]:
     """The table's rows, in order. `files` are the images in its folder, and each needs a row."""
-    spellings = _spellings(files)
+    known = spellings(files)
     photos: dict[str, Photo] = {}
     for line, row in _rows(table):
         try:
-            name = _find_file(row["file"].text, spellings)
+            name = _find_file(row["file"].text, known)
             if name in photos:
                 raise BenchmarkError(f"'{name}' is listed twice. Remove one of its rows.")
             nips = row["file"].header == "imageid"
-            target = _class(row["target"], nips) if "target" in row and row["target"].text else None
-            photos[name] = Photo(table.parent, name, _class(row["label"], nips), target)
+            aimed = "target" in row and row["target"].text
+            target = _class(row["target"], nips, find) if aimed else None
+            label = None if row["label"].text == UNKNOWN else _class(row["label"], nips, find)
+            photos[name] = Photo(table.parent, name, label, target)
         except BenchmarkError as error:
             raise BenchmarkError(f"{table}, line {line}: {error}") from None
     if unlisted := [name for name in files if name not in photos]:
@@ -86,18 +91,18 @@ def _columns(table: Path, row: list[str]) -> dict[str, tuple[str, int]] | None:
     return columns
 
 
-def _spellings(files: Sequence[str]) -> dict[str, set[str]]:
+def spellings(files: Sequence[str]) -> dict[str, set[str]]:
     """A row may name a file by its path, its name, or its name without the suffix."""
-    spellings = defaultdict(set)
+    found = defaultdict(set)
     for file in files:
-        path = PurePosixPath(_normal(file))
+        path = PurePosixPath(normal(file))
         for spelling in (path.name, path.stem, str(path.with_suffix(""))):
-            spellings[spelling].add(file)
-    return dict(spellings) | {_normal(file): {file} for file in files}
+            found[spelling].add(file)
+    return dict(found) | {normal(file): {file} for file in files}
 
 
-def _find_file(text: str, spellings: dict[str, set[str]]) -> str:
-    matches = sorted(spellings.get(_normal(text), ()))
+def _find_file(text: str, known: dict[str, set[str]]) -> str:
+    matches = sorted(known.get(normal(text), ()))
     if not matches:
         raise BenchmarkError(f"there is no image '{text}'. Add it, or remove its row.")
     if len(matches) > 1:
@@ -105,17 +110,17 @@ def _find_file(text: str, spellings: dict[str, set[str]]) -> str:
     return matches[0]
 
 
-def _normal(name: str) -> str:
+def normal(name: str) -> str:
     # macOS stores accents decomposed, and Windows writes backslashes.
     return unicodedata.normalize("NFC", name).replace("\\", "/").removeprefix("./")
 
 
-def _class(cell: Cell, nips: bool) -> int:
+def _class(cell: Cell, nips: bool, find: FindClass) -> int:
     # Spreadsheets save 62 as 62.0. But 1.000 may be a thousand, so it is left to be refused.
     text = re.sub(r"^([0-9]+)\.00?$", r"\1", cell.text)
     if not text:
         raise BenchmarkError("the label is empty. Fill it in.")
-    index = find_class(text) - (nips and cell.header in COUNTED_FROM_ONE and text.isdigit())
+    index = find(text) - (nips and cell.header in COUNTED_FROM_ONE and text.isdigit())
     if index < 0:
         raise BenchmarkError("NIPS labels start at 1. For labels from 0, name the column 'label'.")
     return index

@@ -43,7 +43,7 @@ class Defense(Model, Generic[Chosen]):
     ) -> None:
         self.name, self.settings, self.backbones, self.context = name, settings, backbones, context
         self.classes = backbones[0].classes
-        self.cost = self.work()
+        self.cost, self.is_users = self.work(), any(model.is_users for model in backbones)
         self.sources = [Path(inspect.getfile(type(self)))]
         self.sources += (source for model in backbones for source in model.sources)
         if all(pinned := [model.expected_sha256 for model in backbones]) and not self.checkpoints:
@@ -102,16 +102,17 @@ class Defense(Model, Generic[Chosen]):
     def load(self, size: int | None = None) -> Classifier:
         return self._assemble(lambda model: model.load(size))
 
-    def prepare(self, size: int | None, device: torch.device, dtype: torch.dtype) -> Classifier:
-        return self._assemble(lambda model: model.prepare(size, device, dtype)).to(device)
+    def prepare(
+        self, size: int | None, device: torch.device, dtype: torch.dtype, sealed: bool = False
+    ) -> Classifier:
+        return self._assemble(lambda model: model.prepare(size, device, dtype, sealed)).to(device)
 
     def shares_weights(self, other: Model) -> bool:
         """An attack on the bare backbone hasn't seen the defense, so it isn't white-box."""
-        return isinstance(other, Defense) and self._parameters_digest == other._parameters_digest
-
-    @cached_property
-    def _parameters_digest(self) -> str:
-        return digest(self.sha256, self.origin)
+        return isinstance(other, Defense) and (self.sha256, self.origin) == (
+            other.sha256,
+            other.origin,
+        )
 
     def _assemble(self, load: Callable[[Model], Classifier]) -> Classifier:
         classifiers = [load(model) for model in self.backbones]

@@ -1,4 +1,4 @@
-"""Reading the TOML files: experiments, profiles and the names of attacks."""
+"""Reading the TOML files: experiments, profiles, recipes and the names of attacks."""
 
 import tomllib
 from pathlib import Path
@@ -28,17 +28,26 @@ class Experiment(Settings):
 
 
 def experiment_files() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(HERE.glob("*/*.toml"))}
+    folders = (HERE / kind for kind in ("tables", "figures", "studies"))
+    return {path.stem: path for folder in folders for path in sorted(folder.glob("*.toml"))}
 
 
 def read_experiment(name: str) -> Experiment:
     known = experiment_files()
     if name not in known and not name.lower().endswith(".toml"):
         raise unknown("experiment", name, known, ", or FILE.toml")
-    path = known.get(name, Path(name).expanduser())
+    return _parse(known.get(name, Path(name).expanduser()), name if name in known else "")
+
+
+def read_command(name: str) -> Experiment:
+    """What a command other than `run` measures by default."""
+    return _parse(HERE / "commands" / f"{name}.toml", name)
+
+
+def _parse(path: Path, name: str) -> Experiment:
     layer = _read(path)
-    own = {k: layer.pop(k) for k in ("title", "profiles", "layout", "quoted") if k in layer}
-    fields = {"name": name if name in known else "", "title": path.stem, **own, "layer": layer}
+    own: Layer = {k: layer.pop(k) for k in ("title", "profiles", "layout", "quoted") if k in layer}
+    fields = {"name": name, "title": path.stem, **own, "layer": layer}
     experiment = Experiment.parse(fields)
     for profile in experiment.profiles:
         read_profile(profile)
@@ -47,11 +56,16 @@ def read_experiment(name: str) -> Experiment:
 
 def read_profile(name: str) -> Layer:
     profiles: dict[str, Layer] = _read(HERE / "profiles.toml")
-    shipped = profiles.pop("shipped")
     if name not in profiles:
         raise unknown("profile", name, profiles)
-    profile = profiles[name]
-    return profile | {"training": shipped} if profile.get("training") == "shipped" else profile
+    return profiles[name]
+
+
+def read_recipe(name: str) -> dict[str, Any]:
+    recipes: dict[str, dict[str, Any]] = _read(HERE / "recipes.toml")
+    if name not in recipes:
+        raise unknown("recipe", name, recipes)
+    return recipes[name]
 
 
 def attack_references() -> dict[str, str]:

@@ -5,15 +5,19 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
+from benchmark.errors import BenchmarkError
 from benchmark.settings import Settings
 
 PAPER_TRAINING_IMAGES = 10_000
 NO_SURROGATE = "none"
 
 
-def _grey_levels(value: object) -> int:
-    if not (match := re.fullmatch(r"([0-9]+)(\.0*)?( ?/ ?255)?", str(value).strip())):
-        raise ValueError("ε is a whole number of grey levels, from 0 to 255: write 16 for 16/255")
+def grey_levels(value: object) -> int:
+    match = re.fullmatch(r"([0-9]{1,3})(\.0*)?( ?/ ?255)?", str(value).strip())
+    if not match or int(match[1]) > 255:
+        raise BenchmarkError(
+            f"ε is a whole number of grey levels from 0 to 255, not {value}. Write 16 for 16/255."
+        )
     return int(match[1])
 
 
@@ -29,18 +33,24 @@ class Protocol(Settings):
     attacks: tuple[AttackChoice, ...] = Field(min_length=1)
     surrogates: tuple[str, ...] = Field(min_length=1)
     victims: tuple[str, ...] = Field(min_length=1)
+    defenses: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """All the settings of those that the victims use."""
+    classes: tuple[str, ...] = ()
+    """The names of the models' outputs, where they aren't ImageNet's."""
 
     data: str
     images: str | None = None
     """`N`, or `A:B` as a Python slice. With None, the first `max_images`."""
     max_images: int = Field(1000, ge=1)
-    targets: tuple[int, ...] = Field(min_length=1)
+    targets: tuple[int, ...]
     assignment: Literal["rotate", "all", "random", "own"] = "rotate"
     """One target an image in turn, all on every image, one at random, or its label table's."""
 
-    eps: Annotated[int, BeforeValidator(_grey_levels), Field(le=255)] = 16
-    size: int = Field(224, ge=80, le=1024)
+    eps: Annotated[int, BeforeValidator(grey_levels)] = 16
+    size: int = Field(224, ge=24, le=2048)
     """The side at which images are attacked, and at which the budget holds."""
+    crop: bool = True
+    """Whether an image is cut to its central square. If not, `size` is its shorter side."""
     resize: bool = True
     """Whether a model sees each image resized to its own size."""
     seed: int = Field(0, ge=0, lt=2**63)
@@ -68,7 +78,7 @@ class Protocol(Settings):
     def departures(self) -> list[str]:
         """What makes every row unlike the paper's, whatever the images."""
         fields = type(self).model_fields
-        watched = {name: getattr(self, name) for name in ("eps", "size", "resize")}
+        watched = {name: getattr(self, name) for name in ("eps", "size", "crop", "resize")}
         return [f"{k}={value}" for k, value in watched.items() if value != fields[k].default]
 
     @property

@@ -1,83 +1,136 @@
 """Profile + experiment + options → Protocol. Each overrides the one before it."""
 
-import tomllib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from benchmark.attack.generative import GenerativeAttack
 from benchmark.attack.generator import read_card
+from benchmark.attack.interface import Attack
 from benchmark.attack.lookup import attack_class
 from benchmark.attack.recipe import Recipe
-from benchmark.data.classes import find_class
+from benchmark.data.classes import IMAGENET_CLASSES, Classes, is_index, read_names
+from benchmark.data.sets import label_texts
+from benchmark.defenses.lookup import SETTINGS as DEFENSE_SETTINGS
+from benchmark.defenses.lookup import defenses_in
 from benchmark.errors import BenchmarkError, unknown
-from benchmark.experiments.files import Experiment, Layer, attack_references, read_profile
+from benchmark.experiments.files import (
+    Experiment,
+    Layer,
+    attack_references,
+    read_profile,
+    read_recipe,
+)
 from benchmark.experiments.protocol import AttackChoice, Protocol
+from benchmark.experiments.spelling import parse_override, split_settings
 
 TRAINING = "training"
 """The table of settings that every generative attack takes, which keeps their budgets equal."""
 
+CountClasses = Callable[[Protocol], int]
+
 
 def resolve(
-    experiment: Experiment, profile: str, options: Layer, overrides: Sequence[str] = ()
+    experiment: Experiment,
+    profile: str,
+    options: Layer,
+    overrides: Sequence[str] = (),
+    count_classes: CountClasses = lambda _: IMAGENET_CLASSES,
 ) -> Protocol:
-    """`options` are fields of the Protocol, and `overrides` the `KEY=VALUE` texts of `--set`."""
+    """`options` are fields of the Protocol, and `overrides` the `KEY=VALUE` texts of `--set`.
+
+    What a class's name means depends on the models, which `count_classes` looks at.
+    """
     written = [experiment.layer, experiment.profiles.get(profile, {})]
-    defaults = [read_profile(profile), *written]
-    typed = [options, *map(_parse_override, overrides)]
-    fields = {
-        key: value
-        for layer in (*defaults, *typed)
-        for key, value in layer.items()
-        if key in Protocol.model_fields or not isinstance(value, dict)
-    }
+    typed = [options, *map(parse_override, overrides)]
+    fields = _fields([read_profile(profile), *written, *typed])
     if "data" not in fields:
         raise BenchmarkError(
             f"The {profile} profile needs ImageNet. Give its folder as --data and --train-data."
         )
-
     if fields.get("assignment") == "own" and "targets" in options:
         raise BenchmarkError(
             "With assignment=own the label table gives the targets. Drop --target."
         )
 
-    names = list(dict.fromkeys(_texts(fields, "attacks")))
     # A generator's file brings the settings that it was trained with.
     cards = [read_card(Path(file).expanduser()) for file in _texts(fields, "generators")]
-    layers = [*defaults, *({card.attack: card.settings} for card in cards), *typed]
-    fields["attacks"] = [_choose(name, layers) for name in names]
-    fields["targets"] = [find_class(text) for text in _texts(fields, "targets")]
+    chosen = [*({card.attack: card.settings} for card in cards), *typed]
+    recipe = {TRAINING: read_recipe(str(fields.pop("recipe", "paper")))}
+    ours = [recipe, read_profile(profile), *(written if experiment.name else ())]
+    theirs = [*(() if experiment.name else written), *chosen]
+    names = list(dict.fromkeys(_texts(fields, "attacks")))
+    fields["attacks"] = [_choose(name, ours, theirs) for name in names]
+    used = [kind for victim in _texts(fields, "victims") for kind in defenses_in(victim)]
+    fields["defenses"] = {
+        kind: settings.parse(_table([*ours, *theirs], kind), owner=kind).model_dump(mode="json")
+        for kind, settings in DEFENSE_SETTINGS.items()
+        if kind in used
+    }
 
-    generative = any(_is_generative(name) for name in names)
-    _refuse_stray_tables(typed, [*names, TRAINING] if generative else names)
-    _refuse_stray_tables(written, [*dict.fromkeys([*names, *attack_references()]), TRAINING])
+    tables = [*(split_settings(name)[0] for name in names), *fields["defenses"]]
+    generative = any(issubclass(_class_of(name), GenerativeAttack) for name in names)
+    _refuse_stray_tables(typed, [*tables, TRAINING] if generative else tables)
+    _refuse_stray_tables(written, [*tables, *attack_references(), *DEFENSE_SETTINGS, TRAINING])
+
+    targets = [] if fields.get("assignment") == "own" else _texts(fields, "targets")
+    if isinstance(file := fields.get("classes"), str):
+        fields["classes"] = read_names(Path(file).expanduser())
+    draft = Protocol.parse(fields | {"targets": []})
+    if not (targets or draft.assignment == "own"):
+        raise BenchmarkError("Name the class to aim at, with --target.")
+    count = count_classes(draft)
+    fields["classes"] = draft.classes or _names_in_data(draft.data, count)
+    fields["targets"] = [Classes.of(count, fields["classes"]).find(text) for text in targets]
     return Protocol.parse(fields)
 
 
-def _choose(name: str, layers: list[Layer]) -> AttackChoice:
-    tables = (TRAINING, name) if _is_generative(name) else (name,)
-    settings: dict[str, Any] = {}
-    for layer in layers:
-        for table in tables:
-            if isinstance(values := layer.get(table), dict):
-                if table == TRAINING:
-                    Recipe.parse(values, owner=TRAINING)
-                settings |= values
-    attack = attack_class(_reference(name)).parse(settings, owner=name)
+def _fields(layers: list[Layer]) -> Layer:
+    return {
+        key: value
+        for layer in layers
+        for key, value in layer.items()
+        if key in Protocol.model_fields or not isinstance(value, dict)
+    }
+
+
+def _choose(name: str, ours: list[Layer], theirs: list[Layer]) -> AttackChoice:
+    """`ours` are the layers that ship, and `theirs` those that the user wrote."""
+    (base, inline), kind = split_settings(name), _class_of(name)
+    settings = _table([*ours, *theirs], base)
+    if issubclass(kind, GenerativeAttack):
+        for layer in (*ours, *theirs):
+            Recipe.parse(_table([layer], TRAINING), owner=TRAINING)
+        defaults = _table(ours, base) if kind.has_own_recipe else _table(ours, TRAINING, base)
+        settings = defaults | _table(theirs, TRAINING, base)
+    attack = kind.parse(settings | inline, owner=base)
     return AttackChoice(
-        name=name, reference=_reference(name), settings=attack.model_dump(mode="json")
+        name=name, reference=_reference(base), settings=attack.model_dump(mode="json")
     )
+
+
+def _table(layers: list[Layer], *names: str) -> dict[str, Any]:
+    tables = (layer.get(name) for layer in layers for name in names)
+    return {k: v for table in tables if isinstance(table, dict) for k, v in table.items()}
+
+
+def _class_of(name: str) -> type[Attack]:
+    return attack_class(_reference(split_settings(name)[0]))
 
 
 def _reference(name: str) -> str:
     known = attack_references()
     if name not in known and ":" not in name:
-        raise unknown("attack", name, known, ", or FILE.py:name")
+        raise unknown("attack", name, known, ", torchattacks:NAME or FILE.py:name")
     return known.get(name, name)
 
 
-def _is_generative(name: str) -> bool:
-    return issubclass(attack_class(_reference(name)), GenerativeAttack)
+def _names_in_data(data: str, count: int) -> list[str]:
+    """A model that isn't ImageNet's was most likely trained on these folders, in this order."""
+    if count == IMAGENET_CLASSES:
+        return []
+    names = label_texts(data)
+    return names if len(names) == count and not all(map(is_index, names)) else []
 
 
 def _texts(fields: Layer, key: str) -> list[str]:
@@ -91,16 +144,4 @@ def _refuse_stray_tables(layers: list[Layer], known: list[str]) -> None:
     for layer in layers:
         for key, value in layer.items():
             if isinstance(value, dict) and key not in known:
-                raise unknown("attack to configure", key, known)
-
-
-def _parse_override(text: str) -> Layer:
-    key, equals, literal = (part.strip() for part in text.partition("="))
-    if not (key and equals):
-        raise BenchmarkError(f"--set '{text}' isn't KEY=VALUE. Write it like logits.steps=20.")
-    try:
-        value = tomllib.loads(f"value = {literal}")["value"]
-    except tomllib.TOMLDecodeError:
-        value = literal  # A word needs no quotes.
-    table, _, name = key.rpartition(".")
-    return {table: {name: value}} if table else {name: value}
+                raise unknown("attack or defense to configure", key, dict.fromkeys(known))

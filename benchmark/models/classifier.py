@@ -6,12 +6,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from benchmark.errors import BenchmarkError
+
 
 class Classifier(nn.Module):
     """Takes fp32 RGB in [0, 1] and returns fp32 logits, whatever type its network runs in.
 
     Images are resized once, by `zoom`, and never cropped. A network that can take only one size
-    names it as `side`.
+    names it as `side`. One with more outputs than `classes` has its first ones dropped.
     """
 
     mean: Tensor
@@ -24,21 +26,33 @@ class Classifier(nn.Module):
         std: Sequence[float] = (1, 1, 1),
         zoom: float = 1,
         side: int | None = None,
+        classes: int = 0,
     ) -> None:
         super().__init__()
-        self.network, self.zoom, self.side = network, zoom, side
+        self.network, self.zoom, self.side, self.classes = network, zoom, side, classes
         self.dtype, self.layout = torch.float32, torch.contiguous_format
         self.passes = 0
         """How many images have gone through with a gradient to follow: an attack's cost."""
+        self.pixels = 0
+        """The area of all the images that it was given, twice over where a gradient follows."""
         self.register_buffer("mean", torch.tensor(mean, dtype=torch.float32).view(3, 1, 1))
         self.register_buffer("std", torch.tensor(std, dtype=torch.float32).view(3, 1, 1))
         self.eval().requires_grad_(False)
 
     def forward(self, images: Tensor) -> Tensor:
         self.passes += len(images) * images.requires_grad
+        self.pixels += images[:, 0].numel() * (1 + images.requires_grad)
         size = tuple(self.side or round(length * self.zoom) for length in images.shape[-2:])
         if size != images.shape[-2:]:
             images = F.interpolate(images, size, mode="bilinear", antialias=True)
         inputs = (images - self.mean) / self.std
-        logits: Tensor = self.network(inputs.to(self.dtype, memory_format=self.layout))
-        return logits.float()
+        try:
+            logits: Tensor = self.network(inputs.to(self.dtype, memory_format=self.layout))
+        except torch.OutOfMemoryError:
+            raise
+        except RuntimeError as error:
+            raise BenchmarkError(
+                f"A model failed on {size[1]}×{size[0]} px images ({str(error).splitlines()[0]}). "
+                "Choose another --size, or in training a larger training.crop."
+            ) from error
+        return logits[:, -self.classes :].float()

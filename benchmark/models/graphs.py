@@ -6,6 +6,7 @@ once. It reuses its buffers, so each forward pass must be followed by its one ba
 
 from collections import Counter
 from collections.abc import Callable
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -17,12 +18,15 @@ Forward = Callable[[Tensor], Tensor]
 
 
 def replay_as_graphs(network: nn.Module) -> None:
-    network.forward = _Replayed(network.forward)  # type: ignore[method-assign]
+    network.forward = _Replayed(network.forward)
 
 
 class _Replayed:
     def __init__(self, forward: Forward) -> None:
         self.forward = forward
+        # PyTorch warms a graph up on one stream and captures it on another, then warns of that.
+        torch.autograd.graph.set_warn_on_accumulate_grad_stream_mismatch(False)
+        self.memory = torch.cuda.graph_pool_handle()  # The shapes take turns, so they can share.
         self.calls: Counter[torch.Size] = Counter()
         self.graphs: dict[torch.Size, Forward] = {}
 
@@ -32,5 +36,6 @@ class _Replayed:
         self.calls[inputs.shape] += 1
         if self.calls[inputs.shape] == CALLS_BEFORE_CAPTURE:
             sample = inputs.detach().clone().requires_grad_()
-            self.graphs[inputs.shape] = torch.cuda.make_graphed_callables(self.forward, (sample,))  # type: ignore[assignment]
+            graphed = torch.cuda.make_graphed_callables(self.forward, (sample,), pool=self.memory)
+            self.graphs[inputs.shape] = cast(Forward, graphed)
         return self.graphs.get(inputs.shape, self.forward)(inputs)

@@ -1,6 +1,7 @@
 """Where networks run, and in which precision."""
 
 import ctypes
+import os
 import platform
 import re
 from collections.abc import Iterator
@@ -28,6 +29,8 @@ class Hardware:
     def choose(cls, device: str = "auto", precision: str = "auto") -> "Hardware":
         """By default CUDA when present, and bf16 where it is native: emulated, it is slower."""
         chosen = _device(device)
+        if chosen.type == "cuda":
+            torch.cuda.set_device(chosen)
         if precision == "auto":
             precision = "bf16" if has_bf16(chosen) else "fp32"
         if precision not in DTYPES:
@@ -52,6 +55,11 @@ class Hardware:
     def batch(self) -> int:
         """Images to a network at once. On a CPU, more than this falls out of the cache."""
         return 10 if self.device.type == "cpu" else 20
+
+    @property
+    def training_batch(self) -> int:
+        """The same in training, where no shard bounds it."""
+        return 10 if self.device.type == "cpu" else 50
 
     @property
     def name(self) -> str:
@@ -86,8 +94,10 @@ def _device(name: str) -> torch.device:
         name = "cuda" if torch.cuda.is_available() else "cpu"
     if not re.fullmatch(r"cpu|cuda(:(0|[1-9]\d?))?", name):
         raise unknown("device", name, ["auto", "cpu", "cuda", "cuda:N"])
+    if name == "cuda":  # torchrun numbers a machine's processes.
+        name = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
     device, gpus = torch.device(name), torch.cuda.device_count()
-    if device.type == "cuda" and (device.index or 0) >= gpus:
+    if device.type == "cuda" and device.index >= gpus:
         raise BenchmarkError(f"No device '{name}': PyTorch sees {gpus} GPUs. Use --device auto.")
     return device
 

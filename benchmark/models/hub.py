@@ -9,21 +9,25 @@ from safetensors import SafetensorError, safe_open
 
 from benchmark.errors import BenchmarkError, Unavailable
 from benchmark.files import file_digest
-from benchmark.models.catalogue import Entry
+from benchmark.models.catalogue import CATALOGUE, Entry
 from benchmark.models.classifier import Classifier
+from benchmark.models.head import classes_of
 from benchmark.models.model import Model
 
 WEIGHTS_FILE = "model.safetensors"
 
 
 class HubModel(Model):
+    has_gradients = True
+
     def __init__(self, name: str, entry: Entry) -> None:
         config = timm.get_pretrained_cfg(entry.tag)
         if not (config and config.hf_hub_id):
             raise BenchmarkError(f"{name} isn't on huggingface.co. Load it in FILE.py:factory.")
         self.name, self.entry, self.config, self.repository = name, entry, config, config.hf_hub_id
         self.title, self.origin, self.cost = entry.title, entry.tag, entry.cost
-        self.classes, self.expected_sha256 = config.num_classes, entry.sha256 or ""
+        self.classes, self.departures = classes_of(config.num_classes)
+        self.expected_sha256, self.is_users = entry.sha256 or "", name not in CATALOGUE
 
     @property
     def download(self) -> str | None:
@@ -44,7 +48,8 @@ class HubModel(Model):
         network = timm.create_model(self.origin, pretrained=True, pretrained_cfg_overlay=overlay)
         own = self.config.input_size[-1]
         side = own if self.config.fixed_input_size else None
-        return Classifier(network, self.config.mean, self.config.std, own / (size or own), side)
+        zoom = own / (size or own)
+        return Classifier(network, self.config.mean, self.config.std, zoom, side, self.classes)
 
     def _cached(self) -> Path | None:
         found = try_to_load_from_cache(self.repository, WEIGHTS_FILE, revision=self.entry.revision)

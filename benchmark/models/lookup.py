@@ -1,13 +1,16 @@
-"""From a name to a model: the catalogue, `timm:NAME` or `FILE.py:factory`."""
+"""From a name to a model: the catalogue, `timm:NAME`, `FILE.py:factory` or `FILE.onnx`."""
 
+import re
 from collections.abc import Sequence
 
 import timm
 
 from benchmark.errors import BenchmarkError, unknown
+from benchmark.models import cloud
 from benchmark.models.catalogue import CATALOGUE, Entry
 from benchmark.models.hub import HubModel
 from benchmark.models.model import Model
+from benchmark.models.onnx import OnnxModel
 from benchmark.models.user import UserModel
 
 
@@ -17,9 +20,13 @@ def find_model(name: str, size: int = 224) -> Model:
         return HubModel(name, CATALOGUE[name])
     if name.startswith("timm:"):
         return HubModel(name, _timm_entry(name.removeprefix("timm:")))
+    if name == cloud.NAME:
+        return cloud.CloudVision()
+    if exported := re.fullmatch(r"(.+\.onnx)(?:@(\w+))?", name, re.IGNORECASE):
+        return OnnxModel(name, exported[1], exported[2] or "", size)
     if ":" in name:
-        return UserModel(name, size)
-    raise unknown("model", name, CATALOGUE, ", timm:NAME or FILE.py:factory")
+        return UserModel.named(name, size)
+    raise unknown("model", name, CATALOGUE, ", a defense, timm:NAME, FILE.py:factory or FILE.onnx")
 
 
 def _timm_entry(tag: str) -> Entry:
@@ -43,9 +50,9 @@ def check_classes(
                 f"{model.name} has {model.classes} classes and {first.name} has {first.classes}. "
                 "Choose surrogates and victims that share their classes."
             )
-    for kind, classes in (("target", targets), ("label", labels)):
+    for kind, classes, option in (("target", targets, "--target"), ("label", labels, "--data")):
         if (highest := max(classes, default=0)) >= first.classes:
             raise BenchmarkError(
                 f"The {kind} {highest} isn't a class of {first.name}. "
-                f"Classes count from 0 to {first.classes - 1}."
+                f"Classes count from 0 to {first.classes - 1}. Give your own as {option}."
             )

@@ -19,8 +19,8 @@ class Model(ABC):
     title: str
     origin: str
     classes: int
-    source: Path | None = None
-    """The user's file that defines it."""
+    wraps: bool = False
+    """Whether it may hold another model's weights under names of its own."""
     sources: Sequence[Path] = ()
     """The files whose code decides its output, beyond timm's."""
     cost: float = 1
@@ -28,8 +28,20 @@ class Model(ABC):
     """The classifier behind a defense, for its column's label."""
     departures: Sequence[str] = ()
     """How a defense differs from its authors', for the same label."""
+    has_gradients: bool = False
+    """Whether it can be a surrogate."""
+    is_users: bool = False
+    """Whether it is outside the catalogue."""
+    is_paid: bool = False
+    """Whether it is a service that charges for each image."""
     expected_sha256: str = ""
     """The pinned hash, which is known before any download."""
+
+    @property
+    def full_title(self) -> str:
+        return (
+            f"{self.title} + {self.backbone}" if self.backbone and "+" in self.name else self.title
+        )
 
     @property
     def download(self) -> str | None:
@@ -45,13 +57,18 @@ class Model(ABC):
     def load(self, size: int | None = None) -> Classifier:
         """The classifier, resizing images of `size` to its own size; with None, not resizing."""
 
-    def prepare(self, size: int | None, device: torch.device, dtype: torch.dtype) -> Classifier:
-        """The same function as `load`, on `device`, and as fast as it can be made."""
-        return tuned(self.load(size), device, dtype)
+    def prepare(
+        self, size: int | None, device: torch.device, dtype: torch.dtype, sealed: bool = False
+    ) -> Classifier:
+        """The same function as `load`, on `device`, and as fast as it can be made.
+
+        `sealed` promises that no one will reach its layers, or take two gradients of one pass.
+        """
+        # Only the catalogue's networks are known to take sealing.
+        return tuned(self.load(size), device, dtype, sealed and not self.is_users)
 
     def shares_weights(self, other: "Model") -> bool:
-        if self.source or other.source:
-            # A user's module may wrap a hub model, with other names and its own normalisation.
+        if (self.wraps or other.wraps) and self.has_gradients and other.has_gradients:
             return self._parameters_digest == other._parameters_digest
         return self.sha256 == other.sha256
 

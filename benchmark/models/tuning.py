@@ -9,6 +9,7 @@ from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from benchmark.models.classifier import Classifier
+from benchmark.models.graphs import replay_as_graphs
 from benchmark.models.hardware import has_bf16
 from benchmark.models.packing import pack_convolutions
 from benchmark.models.stem import speed_up_stem
@@ -16,7 +17,9 @@ from benchmark.models.stem import speed_up_stem
 PROBE_SIDE = 224
 
 
-def tuned(classifier: Classifier, device: torch.device, dtype: torch.dtype) -> Classifier:
+def tuned(
+    classifier: Classifier, device: torch.device, dtype: torch.dtype, sealed: bool = False
+) -> Classifier:
     """A copy with batch norm folded, channels last, and its network in `dtype`."""
     fast = copy.deepcopy(classifier)
     _fold_batch_norms(fast.network)
@@ -28,6 +31,8 @@ def tuned(classifier: Classifier, device: torch.device, dtype: torch.dtype) -> C
     if device.type == "cpu" and dtype == torch.bfloat16 and has_bf16(device):
         pack_convolutions(fast.network)
         speed_up_stem(fast.network)
+    if device.type == "cuda" and sealed:
+        replay_as_graphs(fast.network)
     return fast.to(device).requires_grad_(False)
 
 

@@ -16,7 +16,10 @@ FORMATS: dict[str, Callable[[Report], str]] = {
     "csv": csv.render,
     "tex": latex.render,
 }
-REPORTS = {"report.html": "html", "report.md": "md", "summary.csv": "csv", "table.tex": "tex"}
+SUMMARY = "summary.csv"
+REPORTS = {"report.html": "html", "report.md": "md", SUMMARY: "csv", "table.tex": "tex"}
+VERDICTS = ("check.json", "check.xml")
+"""What `benchmark check` said of the run that was here."""
 OUR_CHART = b'class="benchmark-chart"'
 
 
@@ -32,6 +35,8 @@ def check_replaceable(folder: Path) -> None:
 
 
 def publish(run: Run, folder: Path) -> Table:
+    for name in VERDICTS if (folder / MANIFEST).exists() else ():
+        (folder / name).unlink(missing_ok=True)
     run.save(folder)
     report = Report([run])
     for name, kind in REPORTS.items():

@@ -14,24 +14,28 @@ NEAR_CHANCE = 0.05
 
 
 def execute(plan: Plan, work: Callable[[Sequence[Unit]], None]) -> None:
-    """Clean accuracy comes first: a model that can't see would look perfectly robust."""
+    """Clean accuracy comes early: a model that can't see would look perfectly robust."""
+    work(plan.importing)
     for name, units in plan.clean.items():
         work(units)
         _refuse_near_chance(plan, name)
-    work(plan.attack_units)
+    work(plan.training)
+    work(plan.crafting)
+    work(plan.scoring)
 
 
 def _refuse_near_chance(plan: Plan, name: str) -> None:
-    pairs = plan.selection.pairs
-    if len({pair.photo for pair in pairs if pair.label != NO_LABEL}) < FEWEST_IMAGES_TO_JUDGE:
+    pairs, model = plan.selection.pairs, plan.models[name]
+    labelled = {pair.photo for pair in pairs if pair.label != NO_LABEL}
+    if len(labelled) < FEWEST_IMAGES_TO_JUDGE or model.is_paid:
         return
     labels = torch.tensor([pair.label for pair in pairs])
-    predictions = torch.cat([unit.read("prediction") for unit in plan.clean[name]])
+    predictions = torch.cat([unit.read()["prediction"] for unit in plan.clean[name]])
 
     def accuracy(offset: int) -> float:
         return (predictions == labels + offset).float().mean().item()
 
-    if accuracy(0) > 1 / plan.models[name].classes + NEAR_CHANCE:
+    if accuracy(0) > 1 / model.classes + NEAR_CHANCE:
         return
     if max(accuracy(-1), accuracy(1)) > 0.5:
         remedy = "The labels are off by one: make both the labels and the model count from 0."

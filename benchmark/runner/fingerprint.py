@@ -9,12 +9,19 @@ from pathlib import Path
 import benchmark
 from benchmark.files import digest
 
-LIBRARIES = ("torch", "torchvision", "timm", "pillow")
+LIBRARIES = ("torch", "torchvision", "timm", "pillow", "numpy", "scipy")
 OUR_ROOT = Path(benchmark.__file__).resolve().parents[1]
 OUR_PACKAGES = ("benchmark", "baselines", "lfaa")
 INERT = {
     OUR_ROOT / "benchmark" / f"{name}.py"
-    for name in ("__init__", "errors", "data/sets", "models/catalogue", "models/lookup")
+    for name in (
+        "__init__",
+        "errors",
+        "data/index",
+        "data/sets",
+        "models/catalogue",
+        "models/lookup",
+    )
 }
 """Files that only choose a unit's inputs, which its key hashes anyway, or word its errors."""
 

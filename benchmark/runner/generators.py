@@ -1,30 +1,34 @@
 """Where a row's generators come from: the user's files, training, or those that ship."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchmark.attack.card import Card
 from benchmark.attack.generative import GenerativeAttack
 from benchmark.attack.generator import read_card
+from benchmark.data.photos import content_digests
+from benchmark.data.sample import sample_photos
 from benchmark.errors import BenchmarkError, Unavailable
 from benchmark.experiments.protocol import Protocol
 from benchmark.files import file_digest
-from benchmark.models.lookup import check_classes, find_model
-from benchmark.runner.crafting import GeneratorFile
+from benchmark.runner.crafter import GeneratorFile
 from benchmark.runner.method import Method
-from benchmark.runner.pairs import Selection
-from benchmark.runner.training import Training, TrainingSet
-from benchmark.runner.unit import Subject
+from benchmark.runner.subject import Subject
+from benchmark.runner.training import Training, TrainingSet, plan_training
 from benchmark.runner.workshop import Workshop
+
+FEWEST_SAMPLES = 8
 
 
 @dataclass
 class GeneratorSupply:
     protocol: Protocol
     workshop: Workshop
-    selection: Selection
-    dry_run: bool
+    targets: Sequence[int]
+    scored: Mapping[str, str] | None
+    """The names of the images that will be scored, by content; None if they aren't known."""
+    dry_run: bool = False
     training: list[Training] = field(default_factory=list)
     """The units that `provide` has called for."""
 
@@ -40,72 +44,75 @@ class GeneratorSupply:
         self, method: Method, attack: GenerativeAttack, surrogate: Subject
     ) -> list[GeneratorFile]:
         """Generators for every target, or `Unavailable`."""
-        files, wanted = [], set(self.selection.targets)
-        nearest = set()
-        for path in [*self.given, *([] if self.data else attack.shipped())]:
-            card = read_card(path)
-            if card.attack != method.name or wanted.isdisjoint(card.targets):
-                continue
-            if misfit := self._misfit(card, attack, surrogate):
-                nearest.add(misfit)
-                if path in self.unused:
-                    self.unused[path] = f"it wasn't trained for {misfit}"
-                continue
-            self._refuse_overlap(card.photos, f"the training photos of {path.name}")
-            files.append(GeneratorFile(path, file_digest(path), card.targets))
-            wanted -= set(card.targets)
-            self.unused.pop(path, None)
-        if wanted and self.data:
-            for group in attack.groups(sorted(wanted)):
-                unit = Training(
-                    self.workshop, self.protocol, method, attack, surrogate, self.data, group
-                )
-                self.training.append(unit)
-                files.append(GeneratorFile(unit.path, unit.key, group))
-        elif wanted and any(file.path in self.given for file in files):
+        files, lack = self._find(method, attack, surrogate)
+        wanted = set(self.targets).difference(*(file.targets for file in files))
+        if not wanted:
+            return files
+        if data := self.data or (attack.has_own_recipe and self._spare_samples()):
+            # Groups are of all the protocol's targets, so that they don't depend on --images.
+            served = set(self.targets) - wanted
+            pool = sorted(wanted.union(self.protocol.targets) - served)
+            units = plan_training(self.workshop, self.protocol, method, surrogate, data, pool)
+            self.training += (units := [u for u in units if wanted.intersection(u.targets)])
+            return files + [GeneratorFile(unit.path, unit.key, unit.targets) for unit in units]
+        if any(file.path in self.given for file in files):
             raise BenchmarkError(
                 f"The generators given for {method.name} lack class {min(wanted)}. "
                 "Name their classes with --target, or add --train-data to train the rest."
             )
-        elif wanted:
-            lack = min(nearest, default=f"class {min(wanted)} on {surrogate.model.title}")
-            raise Unavailable(f"No generator is shipped for {lack}. Add --train-data to train one.")
-        return files
+        lack = lack or f"class {min(wanted)} on {surrogate.model.title}"
+        raise Unavailable(f"No generator is shipped for {lack}. Add --train-data to train one.")
 
     def check_all_used(self) -> None:
         for path, why in self.unused.items():
             raise BenchmarkError(f"--generator {path} fits no row: {why}. Match it, or drop it.")
 
-    def _misfit(self, card: Card, attack: GenerativeAttack, surrogate: Subject) -> str | None:
-        if card.surrogate_sha256 != surrogate.sha256:
-            return surrogate.model.title
+    def _find(
+        self, method: Method, attack: GenerativeAttack, surrogate: Subject
+    ) -> tuple[list[GeneratorFile], str]:
+        """The files that fit, and what the nearest of the others lacks for a class left over."""
+        files, wanted, near_misses = [], set(self.targets), []
+        for path in [*self.given, *([] if self.data else attack.shipped())]:
+            card = read_card(path)
+            if card.attack != method.base or wanted.isdisjoint(card.targets):
+                continue
+            if misfits := self._misfits(card, attack, surrogate, path not in self.given):
+                near_misses.append((misfits, card.targets))
+                if path in self.unused:
+                    self.unused[path] = f"it wasn't trained for {misfits[0]}"
+                continue
+            self._refuse_overlap(card.photos, f"the training photos of {path.name}")
+            files.append(GeneratorFile(path, file_digest(path), card.targets))
+            wanted -= set(card.targets)
+            self.unused.pop(path, None)
+        lacks = [misfits for misfits, targets in near_misses if min(wanted, default=-1) in targets]
+        return files, min(lacks, key=len, default=[""])[0]
+
+    def _misfits(
+        self, card: Card, attack: GenerativeAttack, surrogate: Subject, shipped: bool
+    ) -> list[str]:
         # At ε = 0 the ball is a point, and every generator returns the clean image.
-        if self.protocol.eps not in (0, card.eps):
-            return f"ε = {self.protocol.eps}"
-        trained = type(attack).parse(card.settings)
-        differences = (f"{key}={value}" for key, value in attack if value != getattr(trained, key))
-        return next(differences, None)
+        return [
+            *[surrogate.model.title] * (card.surrogate_sha256 != surrogate.sha256),
+            *[f"ε = {self.protocol.eps}"] * (self.protocol.eps not in (0, card.eps)),
+            *attack.misfits(type(attack).parse(card.settings), shipped),
+        ]
+
+    def _spare_samples(self) -> TrainingSet | None:
+        """The sample photos that aren't being scored, if there are enough to learn from."""
+        if self.scored is None or self.protocol.eps == 0:
+            return None
+        photos = sample_photos()
+        pairs = zip(photos, content_digests(photos), strict=True)
+        spare = {photo: content for photo, content in pairs if content not in self.scored}
+        if len(spare) < FEWEST_SAMPLES:
+            return None
+        return TrainingSet(list(spare), list(spare.values()), self.protocol.size)
 
     def _refuse_overlap(self, contents: Iterable[str], where: str) -> None:
-        trained_on = set(contents)
-        if shared := {p.photo.name for p in self.selection.pairs if p.content in trained_on}:
+        scored = self.scored or {}
+        if shared := {scored[content] for content in contents if content in scored}:
             raise BenchmarkError(
                 f"{min(shared)} would be scored, but is also in {where} ({len(shared)} such "
                 "images). Score and train on separate images."
             )
-
-
-def plan_training(protocol: Protocol, workshop: Workshop, dry_run: bool = False) -> list[Training]:
-    """The generators of the first attack on the first surrogate, with nothing to score."""
-    method, model = (
-        Method.of(protocol.attacks[0]),
-        find_model(protocol.surrogates[0], protocol.size),
-    )
-    attack = method.attack
-    if not isinstance(attack, GenerativeAttack):
-        raise BenchmarkError(f"{method.title} has nothing to train. Choose cda, c-gsp or lfaa.")
-    check_classes([model], protocol.targets)
-    data = TrainingSet.open(protocol.train_data or protocol.data, protocol, dry_run)
-    surrogate = Subject.of(model, protocol, dry_run)
-    groups = attack.groups(protocol.targets)
-    return [Training(workshop, protocol, method, attack, surrogate, data, g) for g in groups]

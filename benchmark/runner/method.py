@@ -1,11 +1,14 @@
 """An attack as this run uses it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from benchmark.attack.interface import Attack
+from benchmark.attack.interface import Attack, SteppedAttack
 from benchmark.attack.lookup import attack_class
+from benchmark.errors import BenchmarkError
 from benchmark.experiments.protocol import AttackChoice
-from benchmark.files import digest
+from benchmark.experiments.spelling import split_settings
+from benchmark.files import digest, file_digest
 from benchmark.plugins import locate
 from benchmark.runner.fingerprint import fingerprint
 
@@ -17,17 +20,37 @@ class Method:
     key: str
 
     @classmethod
-    def of(cls, choice: AttackChoice) -> "Method":
+    def of(cls, choice: AttackChoice, targets: Sequence[int]) -> "Method":
         attack = attack_class(choice.reference).parse(choice.settings, owner=choice.name)
-        _, file = locate(choice.reference)
-        key = digest(choice.reference.rpartition(":")[2], choice.settings, fingerprint(file))
-        return cls(choice.name, attack, key)
+        _, source = locate(choice.reference)
+        files = dict.fromkeys(attack.files(targets))
+        if absent := [file for file in files if not file.is_file()]:
+            raise BenchmarkError(f"{choice.name} needs {absent[0]}, which isn't a file. Check it.")
+        code = choice.reference.rpartition(":")[2], fingerprint(source)
+        return cls(choice.name, attack, digest(code, choice.settings, [*map(file_digest, files)]))
+
+    @property
+    def base(self) -> str:
+        """Its name, without a row's own settings."""
+        return split_settings(self.name)[0]
 
     @property
     def is_ours(self) -> bool:
-        return ":" not in self.name
+        return ":" not in self.base
 
     @property
     def title(self) -> str:
         # A user's subclass of one of ours inherits its title, and must not pass for it.
-        return self.attack.title if self.is_ours else self.name
+        return self.attack.title if self.is_ours else self.base
+
+    @property
+    def seals_surrogate(self) -> bool:
+        """Whether the surrogate may be fused and replayed. A user's code may do anything."""
+        return self.is_ours and not self.attack.looks_inside
+
+    def continues(self, other: "Method") -> bool:
+        """Whether `other` is the first steps of this."""
+        long, short = self.attack, other.attack
+        if not (self.is_ours and isinstance(long, SteppedAttack) and type(short) is type(long)):
+            return False
+        return short.steps < long.steps and short.model_copy(update={"steps": long.steps}) == long

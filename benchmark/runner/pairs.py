@@ -4,13 +4,15 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from benchmark.data.photos import Photo, content_digests, prepare
+from benchmark.data.classes import Classes
+from benchmark.data.photos import Photo, Survey, prepare, survey
 from benchmark.data.sets import open_set, pending_download
 from benchmark.errors import BenchmarkError
 from benchmark.experiments.protocol import Protocol
@@ -24,6 +26,8 @@ class Pair(NamedTuple):
     photo: Photo
     content: str
     target: int
+    shape: tuple[int, int]
+    """The height and width at which it is attacked."""
 
     @property
     def label(self) -> int:
@@ -32,15 +36,20 @@ class Pair(NamedTuple):
 
 @dataclass(frozen=True)
 class Shard:
+    """Pairs of one shape."""
+
     pairs: Sequence[Pair]
-    size: int
+
+    @property
+    def size(self) -> int:
+        return min(self.pairs[0].shape)
 
     @cached_property
     def key(self) -> str:
-        return digest([(pair.content, pair.label, pair.target) for pair in self.pairs], self.size)
+        return digest([(pair.content, pair.label, pair.target, pair.shape) for pair in self.pairs])
 
-    def pixels(self) -> Tensor:
-        return prepare([pair.photo for pair in self.pairs], self.size)
+    def pixels(self, rows: slice = slice(None)) -> Tensor:
+        return prepare([pair.photo for pair in self.pairs[rows]], self.size, self.pairs[0].shape)
 
     def labels(self) -> Tensor:
         return torch.tensor([pair.label for pair in self.pairs])
@@ -60,28 +69,33 @@ class Selection:
     def targets(self) -> list[int]:
         return sorted({pair.target for pair in self.pairs})
 
-    def shards(self, size: int) -> list[Shard]:
-        starts = range(0, len(self.pairs), SHARD_SIZE)
-        return [Shard(self.pairs[start : start + SHARD_SIZE], size) for start in starts]
+    @cached_property
+    def shards(self) -> list[Shard]:
+        runs = (list(run) for _, run in groupby(self.pairs, lambda pair: pair.shape))
+        return [
+            Shard(run[start : start + SHARD_SIZE])
+            for run in runs
+            for start in range(0, len(run), SHARD_SIZE)
+        ]
 
 
-def select_pairs(protocol: Protocol, dry_run: bool = False) -> Selection:
-    rows = protocol.rows
+def select_pairs(protocol: Protocol, classes: Classes, dry_run: bool = False) -> Selection:
+    rows, size = protocol.rows, protocol.size
     if dry_run and pending_download(protocol.data):
         # Enough to count the work, without downloading anything.
-        everything = [Photo(Path(), str(row), target=protocol.targets[0]) for row in range(1000)]
-        contents = [photo.name for photo in everything[rows]]
+        everything = [Photo(Path(), str(row), target=0) for row in range(1000)]
+        surveys = [Survey(photo.name, size, size) for photo in everything[rows]]
     else:
-        everything = open_set(protocol.data, "val", protocol.seed)
-        contents = content_digests(everything[rows])
+        everything = open_set(protocol.data, "val", protocol.seed, classes.find)
+        surveys = survey(everything[rows])
     if protocol.images and rows.stop > len(everything):
         raise BenchmarkError(
             f"--images {protocol.images} asks for more than the {len(everything)} images of "
             f"{protocol.data}. Ask for fewer, or give a larger set as --data."
         )
     pairs = [
-        Pair(photo, content, target)
-        for row, (photo, content) in enumerate(zip(everything[rows], contents, strict=True))
+        Pair(photo, found.content, target, (size, size) if protocol.crop else found.shape_at(size))
+        for row, (photo, found) in enumerate(zip(everything[rows], surveys, strict=True))
         for target in _targets(protocol, rows.start + row, photo)
     ]
     kept = [pair for pair in pairs if pair.target != pair.label]
@@ -101,4 +115,7 @@ def _targets(protocol: Protocol, row: int, photo: Photo) -> Sequence[int]:
             return [random.Random(f"{protocol.seed} {row}").choice(protocol.targets)]
         case "own" if photo.target is not None:
             return [photo.target]
-    raise BenchmarkError(f"{photo.name} has no target. Give its label table a 'target' column.")
+    raise BenchmarkError(
+        f"{photo.name} has no target. Name one with --target, or give its label table a 'target' "
+        "column."
+    )

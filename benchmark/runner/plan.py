@@ -2,19 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import cast
 
 from benchmark.attack.generative import GenerativeAttack
-from benchmark.errors import Unavailable
-from benchmark.experiments.protocol import Protocol
-from benchmark.models.lookup import check_classes, find_model
+from benchmark.attack.given import Given
+from benchmark.data.classes import Classes
+from benchmark.errors import BenchmarkError, Unavailable
+from benchmark.experiments.protocol import NO_SURROGATE, Protocol
+from benchmark.models.lookup import check_classes
 from benchmark.models.model import Model
-from benchmark.runner.crafting import Crafting, GeneratorFile
+from benchmark.runner.asking import Asking
+from benchmark.runner.crafter import GeneratorFile
+from benchmark.runner.crafting import Crafting
 from benchmark.runner.generators import GeneratorSupply
+from benchmark.runner.importing import Importing, plan_imports
 from benchmark.runner.method import Method
-from benchmark.runner.pairs import Selection, select_pairs
+from benchmark.runner.pairs import Selection, Shard, select_pairs
 from benchmark.runner.scoring import Scoring
-from benchmark.runner.training import Training
-from benchmark.runner.unit import Subject, Unit
+from benchmark.runner.subject import Subject
+from benchmark.runner.training import Training, TrainingSet, plan_training
+from benchmark.runner.unit import Unit
 from benchmark.runner.workshop import Workshop
 
 
@@ -26,40 +33,48 @@ class Row:
     method: Method
     reason: str = ""
     generators: Sequence[GeneratorFile] = ()
-    crafting: list[Crafting] = field(default_factory=list)
+    images: Sequence[Unit] = ()
+    """What crafts or imports each shard."""
     scoring: dict[str, list[Scoring]] = field(default_factory=dict)
     """By victim, one for each shard."""
 
 
 @dataclass
 class Plan:
+    """Units come in an order that loads each model as seldom as it can."""
+
     protocol: Protocol
     workshop: Workshop
+    classes: Classes
     selection: Selection
     models: dict[str, Model]
-    subjects: dict[str, Subject]
+    subjects: dict[str, Subject] = field(default_factory=dict)
     """The models whose weights can be had."""
-    missing: dict[str, str]
+    missing: dict[str, str] = field(default_factory=dict)
     """The others, with the reason."""
-    clean: dict[str, list[Scoring]]
-    training: list[Training]
-    rows: list[Row]
+    clean: dict[str, list[Scoring]] = field(default_factory=dict)
+    training: list[Training] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
 
     @property
-    def attack_units(self) -> list[Unit]:
-        """All but the clean scoring, in an order that loads each model as seldom as it can."""
-        crafting = [unit for row in self.rows for unit in row.crafting]
-        scoring = [
-            unit
-            for victim in self.clean
-            for row in self.rows
-            for unit in row.scoring.get(victim, ())
-        ]
-        return [*self.training, *crafting, *scoring]
+    def importing(self) -> list[Unit]:
+        return [unit for row in self.rows for unit in row.images if isinstance(unit, Importing)]
+
+    @property
+    def crafting(self) -> list[Unit]:
+        units = [unit for row in self.rows for unit in row.images if isinstance(unit, Crafting)]
+        covered = {short for unit in units if not unit.done for short in unit.shorter}
+        return [unit for unit in units if unit not in covered]
+
+    @property
+    def scoring(self) -> list[Unit]:
+        cells = (row.scoring.get(victim, ()) for victim in self.clean for row in self.rows)
+        return [unit for cell in cells for unit in cell]
 
     @property
     def units(self) -> list[Unit]:
-        return [*(unit for units in self.clean.values() for unit in units), *self.attack_units]
+        clean = (unit for units in self.clean.values() for unit in units)
+        return [*self.importing, *clean, *self.training, *self.crafting, *self.scoring]
 
     @property
     def reasons(self) -> list[str]:
@@ -70,46 +85,94 @@ class Plan:
 
 def make_plan(protocol: Protocol, workshop: Workshop, dry_run: bool = False) -> Plan:
     """A dry run downloads nothing, and takes it that every download would work."""
-    methods = [Method.of(choice) for choice in protocol.attacks]
-    models = {
-        name: find_model(name, protocol.size) for name in (*protocol.surrogates, *protocol.victims)
-    }
+    models = workshop.models(protocol)
     check_classes(list(models.values()), protocol.targets)
-    selection = select_pairs(protocol, dry_run)
+    classes = Classes.of(workshop.count_classes(protocol), protocol.classes)
+    selection = select_pairs(protocol, classes, dry_run)
     check_classes(list(models.values()), selection.targets, [p.label for p in selection.pairs])
-    supply = GeneratorSupply(protocol, workshop, selection, dry_run)
+    methods = [Method.of(choice, selection.targets) for choice in protocol.attacks]
+    _check_roles(protocol, methods, models)
+    scored = {pair.content: pair.photo.name for pair in selection.pairs}
+    supply = GeneratorSupply(protocol, workshop, selection.targets, scored, dry_run)
 
-    subjects, missing = {}, {}
+    plan = Plan(protocol, workshop, classes, selection, models, training=supply.training)
     for name, model in models.items():
         try:
-            subjects[name] = Subject.of(model, protocol, dry_run)
+            plan.subjects[name] = Subject.of(model, protocol, dry_run)
         except Unavailable as error:
-            missing[name] = str(error)
+            plan.missing[name] = str(error)
+    for name in plan.subjects:
+        plan.clean[name] = [_scoring(plan, name, shard) for shard in selection.shards]
 
-    shards = selection.shards(protocol.size)
-    victims = {name: subjects[name] for name in protocol.victims if name in subjects}
-
-    def plan_row(surrogate: str, method: Method) -> Row:
-        if surrogate in missing:
-            return Row(surrogate, method, reason=missing[surrogate])
-        if not victims:
-            return Row(surrogate, method, reason=missing[protocol.victims[0]])
-        subject, files = subjects[surrogate], []
-        if isinstance(method.attack, GenerativeAttack):
-            try:
-                files = supply.provide(method, method.attack, subject)
-            except Unavailable as error:
-                return Row(surrogate, method, reason=str(error))
-        crafting = [Crafting(workshop, protocol, method, subject, files, s) for s in shards]
-        scoring = {
-            name: [Scoring(workshop, victim, unit.shard, unit.key) for unit in crafting]
-            for name, victim in victims.items()
-        }
-        return Row(surrogate, method, "", files, crafting, scoring)
-
-    rows = [plan_row(surrogate, method) for surrogate in protocol.surrogates for method in methods]
+    # An attack that needs no surrogate has one row, however many there are.
+    free = [(NO_SURROGATE, method) for method in methods if not method.attack.needs_surrogate]
+    bound = [(s, m) for s in protocol.surrogates for m in methods if m.attack.needs_surrogate]
+    plan.rows = [_row(plan, supply, surrogate, method) for surrogate, method in (*bound, *free)]
     supply.check_all_used()
-    clean = {name: [Scoring(workshop, v, s) for s in shards] for name, v in subjects.items()}
-    return Plan(
-        protocol, workshop, selection, models, subjects, missing, clean, supply.training, rows
-    )
+    _share_steps(plan.rows)
+    return plan
+
+
+def plan_generators(protocol: Protocol, workshop: Workshop, dry_run: bool) -> list[Training]:
+    """Those of the first attack on the first surrogate, trained on `data`."""
+    models, method = workshop.models(protocol), Method.of(protocol.attacks[0], protocol.targets)
+    check_classes(list(models.values()), protocol.targets)
+    _check_roles(protocol, [method], models)
+    data = TrainingSet.open(protocol.data, protocol, dry_run)
+    surrogate = Subject.of(models[protocol.surrogates[0]], protocol, dry_run)
+    return plan_training(workshop, protocol, method, surrogate, data, protocol.targets)
+
+
+def _check_roles(protocol: Protocol, methods: list[Method], models: dict[str, Model]) -> None:
+    needy = [method.title for method in methods if method.attack.needs_surrogate]
+    if bool(needy) != (protocol.surrogates != (NO_SURROGATE,)):
+        raise BenchmarkError(
+            f"{needy[0]} needs a model to craft on. Name one with --surrogate."
+            if needy
+            else f"{methods[0].title} uses no surrogate. Give --surrogate {NO_SURROGATE}."
+        )
+    for name in protocol.surrogates if needy else ():
+        if name not in models or not models[name].has_gradients:
+            raise BenchmarkError(f"{name} can only be a victim. Choose another --surrogate.")
+    paid = [name for name, model in models.items() if model.is_paid]
+    if paid and not all(isinstance(method.attack, Given) for method in methods):
+        raise BenchmarkError(f"{paid[0]} charges for each image. Use it with `benchmark score`.")
+
+
+def _row(plan: Plan, supply: GeneratorSupply, surrogate: str, method: Method) -> Row:
+    protocol, shards, attack = plan.protocol, plan.selection.shards, method.attack
+    victims = [name for name in protocol.victims if name in plan.subjects]
+    if surrogate in plan.missing or not victims:
+        reason = plan.missing.get(surrogate) or plan.missing[protocol.victims[0]]
+        return Row(surrogate, method, reason)
+    row, subject = Row(surrogate, method), plan.subjects.get(surrogate)
+    if subject and isinstance(attack, GenerativeAttack):
+        try:
+            row.generators = supply.provide(method, attack, subject)
+        except Unavailable as error:
+            return Row(surrogate, method, str(error))
+    if isinstance(attack, Given):
+        row.images = plan_imports(plan.workshop, attack.folder, shards, protocol.eps)
+    else:
+        files = row.generators
+        row.images = [Crafting(plan.workshop, protocol, method, subject, files, s) for s in shards]
+    for name in victims:
+        crafted = zip(shards, row.images, strict=True)
+        row.scoring[name] = [_scoring(plan, name, shard, unit.key) for shard, unit in crafted]
+    return row
+
+
+def _scoring(plan: Plan, name: str, shard: Shard, crafted: str | None = None) -> Scoring:
+    if plan.models[name].is_paid:
+        return Asking(plan.workshop, plan.subjects[name], shard, crafted, plan.classes)
+    return Scoring(plan.workshop, plan.subjects[name], shard, crafted)
+
+
+def _share_steps(rows: list[Row]) -> None:
+    """Rows that differ only in their number of steps are snapshots of one run."""
+    for row in rows:
+        alike = (r for r in rows if r.surrogate == row.surrogate and row.method.continues(r.method))
+        shorter = {other.method.attack.gradient_passes(): other.images for other in alike}
+        for shard, unit in enumerate(row.images):
+            if isinstance(unit, Crafting):
+                unit.shorter = [cast(Crafting, shorter[steps][shard]) for steps in sorted(shorter)]

@@ -1,6 +1,8 @@
 """Gathering a finished plan's units into a Run."""
 
-from collections.abc import Sequence
+import shlex
+import sys
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -10,79 +12,101 @@ import torch
 from benchmark.analysis.manifest import Manifest, ModelInfo, RowInfo
 from benchmark.analysis.run import COLUMNS, Run
 from benchmark.attack.generator import read_card
-from benchmark.data.classes import class_name
 from benchmark.experiments.files import Experiment
+from benchmark.experiments.layout import Layout
 from benchmark.experiments.protocol import PAPER_TRAINING_IMAGES
 from benchmark.files import file_digest
-from benchmark.runner.crafting import GeneratorFile
+from benchmark.runner.crafter import GeneratorFile
+from benchmark.runner.pictures import make_gallery
 from benchmark.runner.plan import Plan, Row
+from benchmark.runner.spending import spending
 from benchmark.runner.unit import Unit
 
+Columns = dict[str, Any]
 
-def record(plan: Plan, experiment: Experiment, profile: str, command: str) -> Run:
-    selection, classes = plan.selection, next(iter(plan.models.values())).classes
+
+def record(plan: Plan, experiment: Experiment, profile: str, command: str | None = None) -> Run:
+    """`command` repeats the run; by default it is the one that started this process."""
+    selection, gallery = plan.selection, make_gallery(plan)
+    crafted = [_columns(row.images) for row in plan.rows]
+    cells = list(_cells(plan, crafted))
+    records = pd.concat(cells) if cells else pd.DataFrame(columns=list(COLUMNS))
+    shown = records.loc[
+        records.index.isin(gallery.pairs), ["label", "prediction", "clean_prediction"]
+    ]
     manifest = Manifest(
         experiment=experiment.name,
         title=experiment.title,
         profile=profile,
-        command=command,
+        command=command or shlex.join(["benchmark", *sys.argv[1:]]),
         created=datetime.now(UTC).replace(microsecond=0),
         protocol=plan.protocol,
         environment=plan.workshop.environment(),
         models={name: _model_info(plan, name) for name in plan.models},
-        rows=tuple(map(_row_info, plan.rows)),
+        rows=tuple(_row_info(plan, *both) for both in zip(plan.rows, crafted, strict=True)),
         images={pair.photo.name: pair.content for pair in selection.pairs},
         set_size=selection.set_size,
         pairs=len(selection.pairs),
         left_out=selection.left_out,
-        target_names={t: class_name(t) if classes == 1000 else "" for t in selection.targets},
-        layout=experiment.layout,
+        target_names={target: plan.classes.name(target) for target in selection.targets},
+        class_names={int(c): plan.classes.name(c) for c in sorted(set(shown.to_numpy().flat))},
+        layout=_layout(plan, experiment.layout),
         quoted=experiment.quoted,
     )
-    cells = [_records(plan, row, victim) for row in plan.rows for victim in row.scoring]
-    records = pd.concat(cells, ignore_index=True) if cells else pd.DataFrame(columns=list(COLUMNS))
-    return Run(manifest, records.astype(COLUMNS).round(3))
+    decimals = dict.fromkeys(COLUMNS, 3)
+    return Run(manifest, records.reset_index(drop=True).astype(COLUMNS).round(decimals), gallery)
 
 
-def _records(plan: Plan, row: Row, victim: str) -> pd.DataFrame:
-    pairs, scoring, clean = plan.selection.pairs, row.scoring[victim], plan.clean[victim]
-    return pd.DataFrame(
-        {
-            "surrogate": row.surrogate,
-            "attack": row.method.name,
-            "victim": victim,
-            "image": [pair.photo.name for pair in pairs],
-            "label": [pair.label for pair in pairs],
-            "target": [pair.target for pair in pairs],
-            "prediction": _column(scoring, "prediction"),
-            "margin": _column(scoring, "margin"),
-            "clean_prediction": _column(clean, "prediction"),
-            "clean_margin": _column(clean, "margin"),
-            "linf": _column(row.crafting, "linf"),
-            "rms": _column(row.crafting, "rms"),
-            "ssim": _column(row.crafting, "ssim"),
-        }
+def _cells(plan: Plan, crafted: list[Columns]) -> Iterator[pd.DataFrame]:
+    pairs = pd.DataFrame(
+        [(pair.photo.name, pair.label, pair.target) for pair in plan.selection.pairs],
+        columns=["image", "label", "target"],
     )
+    clean = {victim: _columns(units) for victim, units in plan.clean.items()}
+    for row, images in zip(plan.rows, crafted, strict=True):
+        for victim, units in row.scoring.items():
+            scores = _columns(units)
+            yield pairs.assign(
+                surrogate=row.surrogate,
+                attack=row.method.name,
+                victim=victim,
+                prediction=scores["prediction"],
+                margin=scores["margin"],
+                clean_prediction=clean[victim]["prediction"],
+                clean_margin=clean[victim]["margin"],
+                **{name: images[name] for name in ("linf", "rms", "ssim")},
+            )[list(COLUMNS)]
 
 
-def _column(units: Sequence[Unit], name: str) -> list[Any]:
-    return [value for unit in units for value in torch.atleast_1d(unit.read(name)).tolist()]
+def _columns(units: Sequence[Unit]) -> Columns:
+    parts = [unit.read() for unit in units]
+    names = parts[0] if parts else ()
+    return {name: torch.cat([part[name] for part in parts]).numpy() for name in names}
+
+
+def _layout(plan: Plan, layout: Layout) -> Layout:
+    """Whoever tests a model of their own wants to know how often it stays right."""
+    if not any(plan.models[victim].is_users for victim in plan.protocol.victims):
+        return layout
+    return layout.model_copy(update={"metrics": (*dict.fromkeys((*layout.metrics, "accuracy")),)})
 
 
 def _model_info(plan: Plan, name: str) -> ModelInfo:
     model, subject = plan.models[name], plan.subjects.get(name)
-    others = plan.subjects if subject else ()
-    twins = [other for other in others if model.shares_weights(plan.models[other])]
+    # Only a surrogate's twins get a star.
+    others = plan.subjects if subject and name in plan.protocol.surrogates else [name]
     return ModelInfo(
         title=model.title,
         origin=model.origin,
         sha256=subject.sha256 if subject else None,
         reason=plan.missing.get(name, ""),
-        twins=tuple(twins or [name]),
+        twins=tuple(o for o in others if o == name or model.shares_weights(plan.models[o])),
+        backbone=model.backbone,
+        departures=tuple(model.departures),
     )
 
 
-def _row_info(row: Row) -> RowInfo:
+def _row_info(plan: Plan, row: Row, crafted: Columns) -> RowInfo:
     generators = tuple(map(_generator_info, row.generators))
     photos = sorted({generator["photos"] for generator in generators} - {PAPER_TRAINING_IMAGES})
     return RowInfo(
@@ -90,10 +114,10 @@ def _row_info(row: Row) -> RowInfo:
         attack=row.method.name,
         title=row.method.title,
         departures=(*row.method.attack.departures(), *map("photos={}".format, photos)),
+        bounded=row.method.attack.bounded,
         reason=row.reason,
-        seconds=round(sum(_column(row.crafting, "seconds")), 2),
-        passes=sum(_column(row.crafting, "passes")),
         generators=generators,
+        **(spending(plan, row, crafted) if "seconds" in crafted else {}),
     )
 
 

@@ -5,13 +5,19 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import torch
+from torch import Tensor
 
 from benchmark.attack.losses import pick, rivals
 from benchmark.errors import BenchmarkError
 from benchmark.files import digest
+from benchmark.models.classifier import Classifier
+from benchmark.runner.batching import Batcher
 from benchmark.runner.pairs import Shard
-from benchmark.runner.unit import Subject, Tick, Unit
+from benchmark.runner.subject import Subject
+from benchmark.runner.unit import Tick, Unit
 from benchmark.runner.workshop import Workshop
+
+TOP_LABELS = 3
 
 
 @dataclass(eq=False)
@@ -24,7 +30,8 @@ class Scoring(Unit):
 
     @property
     def label(self) -> str:
-        return f"Score {'attacks' if self.crafted else 'clean images'} on {self.victim.model.title}"
+        what = "attacks" if self.crafted else "clean images"
+        return f"Score {what} on {self.victim.model.full_title}"
 
     @property
     def cost(self) -> float:
@@ -37,21 +44,28 @@ class Scoring(Unit):
         inputs = self.victim.key, self.shard.key, self.crafted, self.workshop.hardware.device.type
         return "scores-" + digest(inputs, self.workshop.code(__file__))
 
-    def compute(self) -> Iterator[Tick]:
-        hardware, store = self.workshop.hardware, self.workshop.store
-        model = self.workshop.victim(self.victim.model, self.victim.size)
-        pixels = store.read(self.crafted, "pixels") if self.crafted else self.shard.pixels()
-        with torch.no_grad():
-            batches = pixels.to(hardware.device).split(hardware.batch)
-            logits = torch.cat([model(batch / 255) for batch in batches]).cpu()
-        if not logits.isfinite().all():
-            raise BenchmarkError(
-                f"{self.victim.model.name} returned NaN or infinity. Fix the model."
-            )
-        targets = self.shard.targets()
+    def pixels(self) -> Tensor:
+        return self.workshop.store.pixels(self.crafted) if self.crafted else self.shard.pixels()
+
+    def compute(self, pixels: Tensor) -> Iterator[Tick]:
+        workshop, hardware = self.workshop, self.workshop.hardware
+        model = workshop.hold(self.victim, lambda: self.victim.victim(hardware))
+        logits = classify(model, hardware.send(pixels), workshop.batcher, self.victim.model.name)
+        targets, top = self.shard.targets(), logits.softmax(1).topk(min(TOP_LABELS, len(logits.T)))
         result = {
             "prediction": logits.argmax(1),
             "margin": pick(logits, targets) - rivals(logits, targets).amax(1),
+            "top": top.indices,
+            "confidence": top.values,
         }
-        store.write(self.key, result)
+        workshop.store.write(self.key, result)
         yield Tick(1)
+
+
+@torch.no_grad()
+def classify(model: Classifier, pixels: Tensor, batcher: Batcher, name: str) -> Tensor:
+    """Logits, on the CPU, for 8-bit pixels on the model's device."""
+    logits = torch.cat([*batcher.map(lambda rows: model(pixels[rows] / 255), len(pixels))]).cpu()
+    if not logits.isfinite().all():
+        raise BenchmarkError(f"{name} returned NaN or infinity. Fix the model.")
+    return logits

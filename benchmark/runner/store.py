@@ -1,8 +1,12 @@
 """Finished units, one file each, named by a hash of all that went into them."""
 
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
@@ -18,7 +22,8 @@ class Store:
 
     @classmethod
     def at(cls, folder: Path | None) -> "Store":
-        folder = folder.expanduser() if folder else user_cache_path("lfaa-benchmark") / "units"
+        named = folder or os.environ.get("BENCHMARK_CACHE")
+        folder = Path(named).expanduser() if named else user_cache_path("lfaa-benchmark") / "units"
         check_writable(folder)
         return cls(folder)
 
@@ -32,15 +37,33 @@ class Store:
     def __contains__(self, key: str) -> bool:
         return self.path(key).exists()
 
-    def read(self, key: str, name: str) -> Tensor:
+    def pixels(self, key: str) -> Tensor:
+        return self._read(key, lambda name: name == "pixels")["pixels"]
+
+    def figures(self, key: str) -> dict[str, Tensor]:
+        return self._read(key, lambda name: name != "pixels")
+
+    def write(self, key: str, tensors: dict[str, Tensor]) -> None:
+        write_atomically(self.path(key), save(tensors))
+
+    @contextmanager
+    def claim(self, key: str, wait: bool) -> Iterator[bool]:
+        """Whether this process alone may compute a unit. A claim dies with its process."""
+        with ExitStack() as held:
+            try:
+                held.enter_context(FileLock(self.folder / "claims" / key).acquire(blocking=wait))
+            except Timeout:
+                claimed = False
+            else:
+                claimed = True
+            yield claimed
+
+    def _read(self, key: str, wanted: Callable[[str], bool]) -> dict[str, Tensor]:
         try:
             with safe_open(self.path(key), "pt") as file:
-                tensor: Tensor = file.get_tensor(name)
+                # Copied, since a view would keep the file mapped, and a process has few maps.
+                return {name: file.get_tensor(name).clone() for name in filter(wanted, file.keys())}
         except SafetensorError as error:
             raise BenchmarkError(
                 f"{self.path(key)} is damaged. Delete it, and run again."
             ) from error
-        return tensor
-
-    def write(self, key: str, tensors: dict[str, Tensor]) -> None:
-        write_atomically(self.path(key), save(tensors))

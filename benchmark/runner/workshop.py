@@ -1,56 +1,72 @@
 """What units need in order to run: the hardware, the store, and one loaded model at a time."""
 
+import gc
 import platform
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
 
 import torch
 
 from benchmark import __version__
-from benchmark.models.classifier import Classifier
-from benchmark.models.graphs import replay_as_graphs
+from benchmark.defenses.lookup import find_victim
+from benchmark.experiments.protocol import NO_SURROGATE, Protocol
 from benchmark.models.hardware import Hardware
+from benchmark.models.lookup import find_model
 from benchmark.models.model import Model
+from benchmark.runner.batching import Batcher
 from benchmark.runner.fingerprint import fingerprint, library_versions
 from benchmark.runner.store import Store
+
+Tool = TypeVar("Tool")
 
 
 @dataclass
 class Workshop:
     hardware: Hardware
     store: Store
-    code: Callable[[str], str] = field(default_factory=lambda: cache(fingerprint))
-    """The fingerprint of a file, taken once a run."""
-    _loaded: dict[object, Classifier] = field(default_factory=dict)
+    weights: Path | None = None
+    """The user's folder of HGD's and NRP's checkpoints."""
+    _held: dict[object, Any] = field(default_factory=dict)
 
-    def surrogate(self, model: Model, size: int | None, borrower: str | None = None) -> Classifier:
-        """A `borrower` gets a copy to itself, since it may leave hooks or other changes behind."""
-        found = self._load(model, size, self.hardware.dtype, borrower)
-        if self.hardware.device.type == "cuda" and not (borrower or model.source or "forward" in vars(found.network)):
-            replay_as_graphs(found.network)
-        return found
+    def __post_init__(self) -> None:
+        self.batcher = Batcher(self.hardware.batch)
+        # Each is worked out once a run, so a user's factory runs once.
+        self.code, self._find = cache(fingerprint), cache(find_model)
 
-    def victim(self, model: Model, size: int | None) -> Classifier:
-        return self._load(model, size, torch.float32, borrower=None)
+    def models(self, protocol: Protocol) -> dict[str, Model]:
+        """The surrogates and the victims."""
+
+        def find(name: str) -> Model:
+            size, seed = protocol.size, protocol.seed
+            plain = lambda name: self._find(name, size)  # noqa: E731
+            return find_victim(name, size, protocol.defenses, self.weights, seed, plain)
+
+        names = dict.fromkeys((*protocol.surrogates, *protocol.victims))
+        return {name: find(name) for name in names if name != NO_SURROGATE}
+
+    def count_classes(self, protocol: Protocol) -> int:
+        return next(iter(self.models(protocol).values())).classes
+
+    def hold(self, owner: object, build: Callable[[], Tool]) -> Tool:
+        """What `build` loads, kept until another owner asks, so that memory never holds two."""
+        if owner not in self._held:
+            self._held.clear()
+            if self.hardware.device.type == "cuda":
+                gc.collect()  # A replayed network refers to itself, and holds its graphs' memory.
+            self._held[owner] = build()
+        held: Tool = self._held[owner]
+        return held
 
     def environment(self) -> dict[str, Any]:
         return {
             "device": self.hardware.name,
             "precision": self.hardware.precision,
-            "batch": self.hardware.batch,
+            "batch": self.batcher.size,
             "threads": torch.get_num_threads(),
             "benchmark": __version__,
             "python": platform.python_version(),
             **library_versions(),
         }
-
-    def _load(
-        self, model: Model, size: int | None, dtype: torch.dtype, borrower: str | None
-    ) -> Classifier:
-        key = (model.name, size, dtype, borrower)
-        if key not in self._loaded:
-            self._loaded.clear()  # Before the next is built, so that memory never holds both.
-            self._loaded[key] = model.prepare(size, self.hardware.device, dtype)
-        return self._loaded[key]

@@ -7,7 +7,6 @@ from contest import DEVICE, IMAGES, sample
 
 from baselines.iterative import IterativeAttack
 from benchmark.attack.budget import craft
-from benchmark.models.graphs import replay_as_graphs
 from benchmark.models.hardware import Hardware
 from benchmark.models.lookup import find_model
 
@@ -35,7 +34,7 @@ def peer_attack(name, model):
 def contender(name, surrogate, who):
     pixels, labels, targets = sample()
     plain = find_model(surrogate).load().to(DEVICE)
-    peer = peer_attack(name, Autocast(plain) if who == "autocast" else plain)
+    peer = peer_attack(name, Autocast(plain).eval() if who == "autocast" else plain)
 
     class WithThePeersTransform(IterativeAttack):
         def transform(self, images):
@@ -43,9 +42,7 @@ def contender(name, surrogate, who):
 
     if who.startswith("ours"):
         hardware = Hardware.choose(precision="fp32" if who == "ours-fp32" else "auto")
-        fast = find_model(surrogate).prepare(None, hardware.device, hardware.dtype)
-        if DEVICE.type == "cuda":
-            replay_as_graphs(fast.network)
+        fast = find_model(surrogate).prepare(None, hardware.device, hardware.dtype, True)
         ours = WithThePeersTransform(kernel=15 if name == "TIM" else 1)
 
     def work():

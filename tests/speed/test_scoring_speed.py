@@ -14,7 +14,7 @@ predictions = {}
 def contender(victim, who):
     images, model = sample()[0] / 255, find_model(victim)
     if who == "ours":
-        classifier = model.prepare(224, Hardware.choose().device, torch.float32)
+        classifier = model.prepare(224, Hardware.choose().device, torch.float32, sealed=True)
     else:
         torch.backends.cudnn.allow_tf32 = False  # Or it wouldn't be fp32.
         classifier = model.load(224).to(DEVICE)

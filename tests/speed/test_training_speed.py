@@ -7,7 +7,6 @@ from contest import DEVICE, sample
 from plain import PlainGenerator, blur
 
 from benchmark.attack.trainer import Trainer
-from benchmark.models.graphs import replay_as_graphs
 from benchmark.models.hardware import Hardware
 from benchmark.models.lookup import find_model
 from lfaa.attack import LFAA
@@ -18,10 +17,8 @@ losses = {}
 
 def ours():
     hardware = Hardware.choose()
-    surrogate = find_model("resnet50").prepare(None, hardware.device, hardware.dtype)
-    if DEVICE.type == "cuda":
-        replay_as_graphs(surrogate.network)
-    photos = sample()[0].cpu()
+    surrogate = find_model("resnet50").prepare(None, hardware.device, hardware.dtype, True)
+    photos = F.pad(sample()[0].cpu(), [16] * 4)
     trainer = Trainer(LFAA(batch=BATCH), surrogate, 1000, photos, (62,), EPS, 0, hardware)
     return trainer.step, lambda _: (trainer.losses[0] / trainer.losses[1]).item()
 

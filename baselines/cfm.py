@@ -1,0 +1,50 @@
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+
+import torch
+import torch.nn.functional as F
+from pydantic import Field
+from torch import Tensor
+
+from baselines.diversity import enlarge_and_pad
+from baselines.logits import Logits
+from benchmark.attack.fields import Fraction
+from benchmark.attack.interface import Batch, Surrogate
+from benchmark.attack.mixup import FeatureMixup
+
+
+class CFM(Logits):
+    """Logits, with the features of other, clean images mixed into random deep layers.
+
+    Byun et al., Introducing Competition to Boost the Transferability of Targeted Adversarial
+    Examples through Clean Feature Mixup, CVPR 2023. https://arxiv.org/abs/2305.14846
+    """
+
+    title = "CFM"
+    looks_inside = True
+
+    steps: int = Field(300, ge=2)
+    """The pass that stores the clean features is one of them."""
+    normalise: bool = True
+    diversity: Fraction = 1
+    chance: Fraction = 0.1
+    """That a layer is mixed in a step."""
+    most_mixed: Fraction = 0.75
+    group: int = Field(20, ge=1, le=20)
+    """How many images lend each other their features."""
+
+    def snapshots(self, model: Surrogate, batch: Batch, steps: Sequence[int]) -> Iterator[Tensor]:
+        widest = batch.images.shape[-1] // 4
+        with closing(FeatureMixup(model, batch.images, widest, self.most_mixed)) as mixup:
+            mixup.chance = self.chance
+            yield from super().snapshots(model, batch, [count - 1 for count in steps])
+
+    def transform(self, images: Tensor) -> Tensor:
+        """Resized diversity: the features must keep their shape."""
+        if torch.rand(()) >= self.diversity:
+            return images
+        padded = enlarge_and_pad(images, self.fill, 340, self.swapped_margins)
+        return F.interpolate(padded, images.shape[-2:], mode="nearest")
+
+    def group_size(self) -> int:
+        return self.group

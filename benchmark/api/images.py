@@ -1,0 +1,60 @@
+"""Images and classes, between a caller's forms and ours."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from benchmark.attack.budget import ROUNDING_SLACK
+from benchmark.data.classes import Classes
+from benchmark.data.photos import prepare
+from benchmark.data.sets import open_set
+from benchmark.errors import BenchmarkError
+from benchmark.models.model import Model
+from benchmark.runner.pairs import NO_LABEL
+
+Class = int | str
+ClassOrClasses = Class | Sequence[Class] | Tensor
+
+
+def load(
+    data: str | Path = "sample", count: int = 1000, size: int = 224, classes: Sequence[str] = ()
+) -> tuple[Tensor, Tensor]:
+    """The first `count` images of a set, as N×3×size×size in [0, 1], and their labels.
+
+    A photo with no label has −1. `classes` names a model's outputs, if they aren't ImageNet's.
+    """
+    find = Classes.of(len(classes), classes).find if classes else None
+    photos = open_set(str(data), "val", 0, find)[:count]
+    labels = [NO_LABEL if photo.label is None else photo.label for photo in photos]
+    return prepare(photos, size) / 255, torch.tensor(labels)
+
+
+def as_pixels(images: Tensor) -> Tensor:
+    """8-bit, on the CPU. Floats are rounded, since only what survives saving counts."""
+    if not (isinstance(images, Tensor) and images.ndim == 4 and images.shape[1] == 3):
+        raise BenchmarkError("Images must be a tensor of N×3×H×W. Permute or unsqueeze yours.")
+    if not len(images):
+        raise BenchmarkError("There are no images.")
+    images = images.detach().cpu()
+    if images.dtype == torch.uint8:
+        return images
+    low, high = images.min().item(), images.max().item()
+    if not -ROUNDING_SLACK <= low <= high <= 1 + ROUNDING_SLACK:
+        remedy = "Divide by 255" if low >= 0 else "Leave normalisation to the model"
+        raise BenchmarkError(f"Images must be in [0, 1], not [{low:.3g}, {high:.3g}]. {remedy}.")
+    return (images.float() * 255).round().byte()
+
+
+def as_classes(given: ClassOrClasses, count: int, model: Model, lowest: int = 0) -> Tensor:
+    """An index for each of `count` images, from one class for all or one for each."""
+    values = given.tolist() if hasattr(given, "tolist") else given
+    names = Classes.of(model.classes)
+    listed = [values] * count if isinstance(values, int | str) else values
+    indices = [value if isinstance(value, int) else names.find(str(value)) for value in listed]
+    if len(indices) != count:
+        raise BenchmarkError(f"There are {count} images and {len(indices)} classes. Give one each.")
+    if strays := [index for index in indices if not lowest <= index < model.classes]:
+        raise BenchmarkError(f"{model.name} has classes 0 to {model.classes - 1}, not {strays[0]}.")
+    return torch.tensor(indices)

@@ -1,0 +1,17 @@
+"""A model by name, or the caller's own module, which is copied and never changed."""
+
+from torch import nn
+
+from benchmark.defenses.lookup import find_victim
+from benchmark.files import digest
+from benchmark.models.lookup import find_model
+from benchmark.models.model import Model
+from benchmark.models.user import UserModel
+
+
+def as_model(model: str | nn.Module, size: int) -> Model:
+    if isinstance(model, str):
+        return find_victim(model, size, {}, None, 0, lambda name: find_model(name, size))
+    found = UserModel(type(model).__name__, model, size)
+    found.origin = digest(repr(model))  # It has no file, whose code a cache key could cover.
+    return found

@@ -1,0 +1,49 @@
+"""`torchattacks:NAME`: any targeted L∞ attack of that library, with its arguments as settings."""
+
+import inspect
+from typing import Any
+
+from pydantic import create_model
+from torch import Tensor, nn
+
+from benchmark.attack.interface import Attack, Batch, Surrogate
+from benchmark.errors import BenchmarkError
+
+BUDGETS = ("eps", "max_epsilon")
+
+
+def adapt(library_attack: Any, name: str) -> type[Attack]:
+    arguments = inspect.signature(library_attack).parameters
+    budget = next((word for word in BUDGETS if word in arguments), None)
+    if not (budget and "Linf" in (library_attack.__doc__ or "") and _is_targeted(library_attack)):
+        raise BenchmarkError(f"{name} isn't a targeted L∞ attack. Try torchattacks:PGD.")
+
+    class Adapted(Attack):
+        title = name
+
+        def craft(self, model: Surrogate, batch: Batch) -> Tensor:
+            if batch.eps == 0:  # Several of them divide by it.
+                return batch.images
+            attack = library_attack(model, **{str(budget): batch.eps}, **dict(self))
+            attack.set_mode_targeted_by_label(quiet=True)
+            images: Tensor = attack(batch.images, batch.targets)
+            return images
+
+        def gradient_passes(self) -> int:
+            return int(getattr(self, "steps", 1))
+
+    settings: dict[str, Any] = {
+        word: (_kind(argument.default), argument.default)
+        for word, argument in arguments.items()
+        if word not in ("model", "norm", budget)
+    }
+    return create_model(library_attack.__name__, __base__=Adapted, **settings)
+
+
+def _is_targeted(library_attack: Any) -> bool:
+    return "targeted" in library_attack(nn.Linear(1, 1)).supported_mode
+
+
+def _kind(default: object) -> Any:
+    """A default of 0 doesn't say that the setting must be whole."""
+    return {int: int | float, type(None): Any}.get(type(default), type(default))

@@ -1,0 +1,82 @@
+"""`benchmark score`"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from benchmark.cli import options
+from benchmark.cli.console import say
+from benchmark.cli.options import what
+from benchmark.errors import BenchmarkError
+
+
+def score(
+    folder: Annotated[Path, Argument(help="PNGs named like the clean images.", metavar="DIR")],
+    data: Annotated[
+        str | None, what("SET", "The clean images; by default those that `attack` wrote.")
+    ] = None,
+    victim: options.Victims = None,
+    target: Annotated[
+        str | None, what("CLASS", "By default each image's own, from its label table.")
+    ] = None,
+    images: options.Images = None,
+    classes: options.Classes = None,
+    eps: options.Eps = None,
+    overrides: options.Overrides = None,
+    out: options.RunFolder = None,
+    device: options.Device = "auto",
+    cache: options.Cache = None,
+    weights: options.Weights = None,
+    strict: options.Strict = False,
+    yes: Annotated[bool, Option("--yes", help="Agree to a cloud victim's paid requests.")] = False,
+) -> None:
+    """Check the budget of images that were crafted anywhere, and score them."""
+    from benchmark.cli.measure import announce_gaps, measure, run_folder
+    from benchmark.cli.progress import Meter
+    from benchmark.data.index import image_files
+    from benchmark.data.photos import Photo, survey
+    from benchmark.experiments.files import read_command
+    from benchmark.runner.asking import paid_requests
+    from benchmark.runner.export import ADVERSARIAL, CLEAN
+    from benchmark.runner.job import set_up
+    from benchmark.runner.plan import make_plan
+
+    if (folder / ADVERSARIAL).is_dir() and (folder / CLEAN).is_dir():
+        folder, data = folder / ADVERSARIAL, data or str(folder / CLEAN)
+    files = image_files(folder)
+    if data is None:
+        raise BenchmarkError("Give the clean images as --data, to check the budget against.")
+    shapes = survey([Photo(folder, name) for name in files])
+    asked = {
+        "given": {"folder": str(folder)},
+        "victims": victim,
+        "targets": target and [target],
+        "assignment": "rotate" if target else "own",
+        "data": data,
+        "images": images,
+        "classes": classes,
+        "eps": eps,
+        "size": min(shapes[0].height, shapes[0].width),
+        "crop": all(shape.height == shape.width for shape in shapes),
+    }
+    experiment, out = read_command("score"), run_folder(out, "score")
+    protocol, workshop = set_up(
+        experiment, "quick", asked, overrides, device, "fp32", cache, weights
+    )
+    plan = make_plan(protocol, workshop)
+    announce_gaps(plan, strict)
+    if unused := len(files) - len(plan.selection.pairs):
+        say(f"{unused} of the {len(files)} images in {folder} aren't scored.", "yellow")
+    Meter(plan.importing).work(plan.importing)
+    if requests := paid_requests(plan.units):
+        _ask_to_pay(requests, yes)
+    measure(plan, experiment, "quick", out)
+
+
+def _ask_to_pay(requests: int, agreed: bool) -> None:
+    say(f"This sends {requests} images to Google, as {requests} paid requests.", "yellow")
+    if not (agreed or (sys.stdin.isatty() and typer.confirm("Go on?", err=True))):
+        raise BenchmarkError("Nothing was sent. Add --yes to agree.")

@@ -1,0 +1,29 @@
+"""Settings as they are typed: `--set logits.steps=20`, and `logits@steps=20` in a row's name."""
+
+import re
+import tomllib
+from typing import Any
+
+from benchmark.errors import BenchmarkError
+
+
+def parse_override(text: str) -> dict[str, Any]:
+    key, equals, literal = (part.strip() for part in text.partition("="))
+    if not (key and equals):
+        raise BenchmarkError(f"--set '{text}' isn't KEY=VALUE. Write it like logits.steps=20.")
+    table, _, name = key.rpartition(".")
+    return {table: {name: _value(literal)}} if table else {name: _value(literal)}
+
+
+def split_settings(name: str) -> tuple[str, dict[str, Any]]:
+    """`lfaa@k=2,smooth=false` is the attack `lfaa`, and two settings for that row alone."""
+    base, *parts = re.split(r"@(?=\w+=)", name, maxsplit=1)
+    pairs = (pair.partition("=") for part in parts for pair in re.split(r",(?=\w+=)", part))
+    return base, {key: _value(literal) for key, _, literal in pairs}
+
+
+def _value(literal: str) -> Any:
+    try:
+        return tomllib.loads(f"value = {literal}")["value"]
+    except tomllib.TOMLDecodeError:
+        return literal  # A word needs no quotes.

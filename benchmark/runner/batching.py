@@ -1,0 +1,37 @@
+"""Taking images through a network in batches that fit its memory."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+import torch
+
+from benchmark.errors import BenchmarkError
+
+Result = TypeVar("Result")
+
+
+@dataclass
+class Batcher:
+    size: int
+    """It halves each time that the GPU runs out of memory, and stays so for the run."""
+
+    def map(
+        self, work: Callable[[slice], Result], count: int, group: int | None = None
+    ) -> Iterator[Result]:
+        """`work` on each batch of `count` rows. A `group` is the protocol's, and can't be cut."""
+        start = 0
+        while start < count:
+            size = min(group or self.size, count - start)
+            try:
+                result = work(slice(start, start + size))
+            except torch.OutOfMemoryError:
+                if group or size == 1:
+                    raise BenchmarkError(
+                        f"The GPU has no room for {size} images, and this work can't take fewer at "
+                        "once. Free its memory, lower the attack's `group`, or use --device cpu."
+                    ) from None
+                self.size = size // 2
+                continue
+            start += size
+            yield result

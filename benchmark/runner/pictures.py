@@ -1,0 +1,23 @@
+"""The images that a run keeps for its report."""
+
+from benchmark.analysis.gallery import MOST_PAIRS, Gallery
+from benchmark.data.photos import png
+from benchmark.runner.plan import Plan
+
+
+def make_gallery(plan: Plan) -> Gallery:
+    """The first pair with each target, whatever became of it."""
+    shards = plan.selection.shards
+    places = [(s, row) for s, shard in enumerate(shards) for row in range(len(shard.pairs))]
+    firsts: dict[int, int] = {}
+    for index, pair in enumerate(plan.selection.pairs):
+        firsts.setdefault(pair.target, index)
+    files = {}
+    for index in list(firsts.values())[:MOST_PAIRS]:
+        shard, place = places[index]
+        files[Gallery.name(index)] = png(shards[shard].pixels(slice(place, place + 1))[0])
+        for number, row in enumerate(plan.rows):
+            if row.images:
+                crafted = plan.workshop.store.pixels(row.images[shard].key)
+                files[Gallery.name(index, number)] = png(crafted[place])
+    return Gallery(files)

@@ -1,0 +1,1 @@
+"""LFAA+, this project's own attack. It grew from Equation 4, and isn't the paper's method."""

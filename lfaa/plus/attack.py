@@ -1,0 +1,97 @@
+from collections.abc import Callable, Sequence
+from typing import Literal, Self, cast
+
+import torch
+from torch import Tensor, nn
+
+from benchmark.attack.fields import Count, Fraction, Positive
+from benchmark.attack.generative import GenerativeAttack
+from benchmark.attack.generator import Generator
+from benchmark.attack.interface import Surrogate
+from benchmark.attack.teacher import Teacher
+from lfaa.frequency import Sigma, low_pass
+from lfaa.plus.course import HARDEST_AT, Course
+from lfaa.plus.painter import Painter, clues
+
+EFFORT = ("budget", "conditional", "held_out", "checks")
+"""Settings in which a shipped generator may differ, so long as the user has left them alone."""
+
+
+class LFAAPlus(GenerativeAttack):
+    """Ours, not the paper's: Equation 4 with a texture, which a tiny network fits to the image."""
+
+    title = "LFAA+"
+    has_own_recipe = looks_inside = True
+
+    k: Sigma = 8
+    reach: Positive = 3
+    """The range of the texture, in units of ε."""
+    high_pass: bool = True
+    """Whether the texture loses its own low frequencies, which pin whole regions to the budget."""
+    refine: bool = True
+    """Whether the network is there."""
+    fade: Fraction = 0.85
+    """How much of their contrast the first training photos lose."""
+    mixup: Fraction = 0.08
+    """The chance, late in training, that a deep layer of the surrogate is mixed."""
+    pretrained: bool = True
+    """Whether a shipped generator, which has trained for longer, may serve."""
+
+    generator: Literal["texture"] = "texture"
+    width: Count = 16
+    tile: int = 112
+    conditional: bool = False
+    budget: Count = 3200
+    batch: Count = 4
+    crop: int = 192
+    augment: bool = True
+    affine: bool = True
+    loss: Literal["ce", "logit", "margin", "half-margin"] = "half-margin"
+    lr: Positive = 0.08
+    decay: bool | Literal["cosine"] = "cosine"
+    held_out: Count = 20
+    checks: Count = 4
+    patience: int = 0
+
+    def propose(self, generator: Generator, images: Tensor, targets: Tensor, eps: float) -> Tensor:
+        low = low_pass(images, self.k)
+        detail = (images - low) / (eps or 1)
+        pattern = generator(detail, targets, clues(images, low, eps or 1))
+        return self.compose(images, pattern, eps)
+
+    def compose(self, images: Tensor, pattern: Tensor, eps: float) -> Tensor:
+        return images + eps * pattern
+
+    def network(self, classes: int, targets: Sequence[int]) -> nn.Module:
+        return Painter(targets, self.tile, self.reach, self.high_pass, self.width * self.refine)
+
+    def optimiser_for(self, network: nn.Module) -> torch.optim.Optimizer:
+        painter = cast(Painter, network)
+        texture = {"lr": self.lr, "betas": (0.5, 0.999), "weight_decay": 0.15}
+        refiner = {"lr": self.lr * 3 / 80, "weight_decay": 0}
+        return torch.optim.AdamW(
+            [
+                {"params": painter.texture.parameters(), **texture},
+                {"params": painter.refiner.parameters(), **refiner},
+            ]
+        )
+
+    def teacher(self, surrogate: Surrogate, crops: Callable[[int], Tensor]) -> Teacher:
+        return Course(surrogate, self.affine, crops, self.budget, self.fade, self.mixup)
+
+    def batch_at(self, progress: float) -> tuple[int, int]:
+        """Harder lessons give noisier gradients, so they come in larger batches."""
+        count, side = super().batch_at(progress)
+        return count * (1 + (progress * self.budget > HARDEST_AT / 2)), side
+
+    def misfits(self, trained: Self, shipped: bool) -> list[str]:
+        if shipped and not self.pretrained:
+            return ["pretrained=False"]
+        fields = type(self).model_fields
+        free = [name for name in EFFORT if getattr(self, name) == fields[name].default]
+        same = {name: getattr(self, name) for name in (*free, "pretrained")}
+        return super().misfits(trained.model_copy(update=same), shipped)
+
+    @property
+    def cost(self) -> float:
+        return 0.4

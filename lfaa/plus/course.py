@@ -1,0 +1,41 @@
+"""LFAA+'s training, from easy to hard: a texture that starts with hard lessons often never forms."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from benchmark.attack.mixup import FeatureMixup
+from benchmark.attack.teacher import DEGREES, ZOOMS, Teacher
+from benchmark.attack.views import random_affine
+
+CLEAR_BY, HARDEST_AT = 4000, 12_000
+"""In images for each target."""
+WIDEST_ZOOMS = 0.6, 1.7
+LENDERS, MOST_MIXED = 32, 0.6
+
+
+@dataclass
+class Course(Teacher):
+    crops: Callable[[int], Tensor]
+    budget: int
+    fade: float
+    mixup: float
+
+    def __post_init__(self) -> None:
+        clean = self.crops(LENDERS)
+        self.mixer = FeatureMixup(self.surrogate, clean, clean.shape[-1] // 8, MOST_MIXED)
+
+    def show(self, crops: Tensor, seen: int) -> Tensor:
+        """Faded at first, so that a faint texture can already outweigh them."""
+        fade = self.fade * max(0, 1 - seen / min(CLEAR_BY, self.budget / 2))
+        return crops.lerp(crops.mean((2, 3), keepdim=True), fade)
+
+    def judge(self, crafted: Tensor, seen: int) -> Tensor:
+        """Ever less like the surrogate on a plain image, and so more like any other model."""
+        hardness = min(1, seen / HARDEST_AT)
+        self.mixer.chance = hardness * self.mixup
+        low, high = (a + hardness * (b - a) for a, b in zip(ZOOMS, WIDEST_ZOOMS, strict=True))
+        return self.surrogate(
+            random_affine(crafted, (low, high), DEGREES) if self.affine else crafted
+        )
