@@ -3,11 +3,13 @@ import json
 import pytest
 import torch
 import torch.nn.functional as F
+from plain import PlainGenerator
 
 from baselines.c_gsp import CGSP
 from baselines.cda import CDA
 from benchmark.attack.generator import read_card
 from benchmark.attack.interface import Batch
+from benchmark.attack.layers import Dropout
 from benchmark.attack.network import Network
 from benchmark.experiments.files import read_recipe
 from benchmark.models.catalogue import CATALOGUE
@@ -32,6 +34,27 @@ def test_official_layouts_load(shared, name):
     network = Network.from_official(state)
     assert network.state_dict()["resblock6.block.6.weight"].equal(state["resblock6.block.6.weight"])
     assert network(IMAGES, torch.tensor([62, 150])).isfinite().all()
+
+
+def test_the_network_computes_what_plain_pytorch_does():
+    ours, plain = Network(dropout=0, classes=1000), PlainGenerator(dropout=0)
+    for own, theirs in zip(ours.state_dict().values(), plain.state_dict().values(), strict=True):
+        theirs.copy_(own)
+    images, targets = IMAGES[..., :20, :24].double(), torch.tensor([62, 150])
+    found, expected = (net.double()(images, targets) for net in (ours, plain))
+    torch.testing.assert_close(found, expected.float())
+    for pattern in (found, expected):
+        (pattern * images).sum().backward()
+    for own, theirs in zip(ours.parameters(), plain.parameters(), strict=True):
+        torch.testing.assert_close(own.grad, theirs.grad, atol=1e-3, rtol=1e-3)
+
+
+def test_dropout_drops_each_feature_by_itself_and_keeps_the_mean():
+    torch.manual_seed(0)
+    kept = Dropout(0.5)(torch.ones(4, 8, 33, 33))
+    assert set(kept.unique().tolist()) == {0, 2}
+    assert (kept.mean((0, 2, 3)) - 1).abs().max() < 0.06
+    assert abs(torch.corrcoef(kept[:, :2].transpose(0, 1).flatten(1))[0, 1]) < 0.05
 
 
 def test_at_299_px_the_first_row_and_last_column_go():

@@ -6,6 +6,7 @@ from safetensors.torch import save_file
 from torch import nn
 
 from benchmark.errors import Unavailable
+from benchmark.models.catalogue import CATALOGUE
 from benchmark.models.classifier import Classifier
 from benchmark.models.hardware import Hardware
 from benchmark.models.lookup import find_model
@@ -13,12 +14,13 @@ from benchmark.models.stem import speed_up_stem
 from benchmark.models.tuning import tuned
 
 CPU = torch.device("cpu")
+SLIM = {"vgg": {"mlp_ratio": 0.01}}
 
 
-def made_up(architecture):
+def made_up(architecture, **options):
     """The real architecture, with batch norms that do something."""
     torch.manual_seed(0)
-    network = timm.create_model(architecture)
+    network = timm.create_model(architecture, **options)
     for norm in (module for module in network.modules() if isinstance(module, nn.BatchNorm2d)):
         for tensor in (norm.weight, norm.running_var):
             nn.init.uniform_(tensor, 0.5, 1.5)
@@ -50,6 +52,27 @@ def test_folding_keeps_the_function_and_the_original(architecture, unfolded):
     fast = tuned(plain, CPU, torch.float32)
     assert (norms(fast), norms(plain)) == (unfolded, before)
     torch.testing.assert_close(fast(images), plain(images), atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("name", [n for n in CATALOGUE if not n.endswith(("adv", "ens"))])
+def test_sealing_keeps_the_function_of_every_network_in_the_catalogue(name):
+    network = made_up(CATALOGUE[name].tag, num_classes=4, **SLIM.get(name[:3], {}))
+    plain, images = Classifier(network), torch.rand(1, 3, 80, 80)
+    found, expected = tuned(plain, CPU, torch.float32, sealed=True)(images), plain(images)
+    assert (found - expected).norm() < 1e-3 * expected.norm()
+
+
+@pytest.mark.parametrize(("dtype", "alike"), [(torch.float32, 0.9999), (torch.bfloat16, 0.9)])
+def test_fused_dense_blocks_keep_the_gradient_even_of_dead_and_negative_channels(dtype, alike):
+    network, images = made_up("densenet121"), torch.rand(2, 3, 64, 71)
+    for name, norm in network.named_modules():
+        if name.endswith("norm1"):
+            norm.weight.data[:3] = torch.tensor([0, 0, -1])
+            norm.bias.data[:3] = torch.tensor([0.1, -0.1, 0.1])
+    plain = Classifier(network)
+    fast = tuned(plain, CPU, dtype, sealed=True)
+    assert norms(fast) == 4
+    assert F.cosine_similarity(gradient(fast, images), gradient(plain, images), dim=0) > alike
 
 
 def test_a_norm_that_does_not_follow_its_neighbour_is_not_folded():

@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Any
 
+from pydantic import Field
+
 from benchmark.experiments.layout import Layout, Quoted
 from benchmark.experiments.protocol import Protocol
 from benchmark.settings import Settings
@@ -65,7 +67,7 @@ class Manifest(Settings):
     left_out: int
     """Pairs whose target is the image's true class."""
     target_names: dict[int, str]
-    class_names: dict[int, str] = {}
+    class_names: dict[int, str] = Field(default_factory=dict)
     """Of the labels and predictions of the pairs in the gallery."""
     layout: Layout = Layout()
     quoted: Quoted | None = None

@@ -10,6 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from benchmark.attack.filters import Padding
+from benchmark.attack.layers import Dropout, Mirror, Narrowing
 
 EMBEDDING = 16
 
@@ -40,7 +41,7 @@ class Network(nn.Module):
             self.add_module(f"resblock{index}", _Residual(4 * width, dropout, padding))
         self.upsampl1 = _double(4 * width, 2 * width)
         self.upsampl2 = _double(2 * width, width)
-        self.blockf = nn.Sequential(*_padded(width, 3, 7, padding, bias=True))
+        self.blockf = nn.Sequential(*_padded(width, 3, 7, padding, last=True))
 
     @classmethod
     def from_official(cls, state: Mapping[str, Tensor]) -> "Network":
@@ -52,19 +53,25 @@ class Network(nn.Module):
         return network.eval()
 
     def forward(self, images: Tensor, targets: Tensor) -> Tensor:
-        code = self.snlinear(F.one_hot(targets, self.classes).float()) if self.classes else None
-        features = images
-        for block in (self.block1, self.block2, self.block3):
-            if code is not None:
-                planes = code[:, :, None, None].expand(-1, -1, *features.shape[-2:])
-                features = torch.cat([features, planes], dim=1)
-            features = block(features.contiguous(memory_format=torch.channels_last))
+        code = self.snlinear(F.one_hot(targets, self.classes).to(images)) if self.classes else None
+        features = self._open(images.contiguous(memory_format=torch.channels_last), code)
+        for block in (self.block2, self.block3):
+            features = block(_joined(features, code))
         for index in range(1, self.blocks + 1):
             features = self.get_submodule(f"resblock{index}")(features)
         output: Tensor = self.blockf(self.upsampl2(self.upsampl1(features)))
         # Sides grow to a multiple of four. The authors drop the first rows and the last columns.
         height, width = images.shape[-2:]
         return output[..., -height:, :width].float().contiguous().tanh()
+
+    def _open(self, images: Tensor, code: Tensor | None) -> Tensor:
+        pad, conv, norm, relu = self.block1
+        if code is None or not isinstance(pad, Mirror):
+            return self.block1(_joined(images, code))  # type: ignore[no-any-return]
+        # Mirrored, the code's planes stay flat, so their convolution is one number for each filter.
+        of_image, of_code = conv.get_parameter("weight").split([3, EMBEDDING], 1)
+        shift = F.linear(code, of_code.sum((2, 3)))[:, :, None, None]
+        return relu(norm(F.conv2d(pad(images), of_image).add_(shift)))  # type: ignore[no-any-return]
 
 
 class _Residual(nn.Module):
@@ -73,7 +80,7 @@ class _Residual(nn.Module):
         self.block = nn.Sequential(
             *_padded(channels, channels, 3, padding),
             *_activation(channels),
-            nn.Dropout(dropout),
+            Dropout(dropout),
             *_padded(channels, channels, 3, padding),
             nn.BatchNorm2d(channels),
         )
@@ -83,12 +90,21 @@ class _Residual(nn.Module):
         return features + change
 
 
+def _joined(features: Tensor, code: Tensor | None) -> Tensor:
+    """With the code as further channels, the same at every place."""
+    if code is None:
+        return features
+    planes = code[:, None, None].expand(-1, *features.shape[-2:], -1)
+    return torch.cat([features.movedim(1, 3), planes], dim=3).movedim(3, 1)
+
+
 def _padded(
-    inputs: int, outputs: int, kernel: int, padding: Padding, bias: bool = False
+    inputs: int, outputs: int, kernel: int, padding: Padding, last: bool = False
 ) -> list[nn.Module]:
+    conv = Narrowing if last else nn.Conv2d
     if padding == "reflect":
-        return [nn.ReflectionPad2d(kernel // 2), nn.Conv2d(inputs, outputs, kernel, bias=bias)]
-    return [nn.Identity(), nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=bias)]
+        return [Mirror(kernel // 2), conv(inputs, outputs, kernel, bias=last)]
+    return [nn.Identity(), conv(inputs, outputs, kernel, padding=kernel // 2, bias=last)]
 
 
 def _activation(channels: int) -> list[nn.Module]:

@@ -15,7 +15,8 @@ from torch import Tensor, nn
 def speed_up_stem(network: nn.Module) -> None:
     for conv in network.modules():
         if type(conv) is nn.Conv2d and _is_stem(conv):
-            conv.forward = partial(_Stem.apply, conv, _block_weights(conv.weight))  # type: ignore[method-assign]
+            blocks = _block_weights(conv.weight)
+            conv.forward = partial(_Stem.apply, conv.weight, conv.bias, blocks)  # type: ignore[method-assign]
 
 
 def _is_stem(conv: nn.Conv2d) -> bool:
@@ -32,12 +33,14 @@ def _block_weights(weight: Tensor) -> Tensor:
 
 class _Stem(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, conv: nn.Conv2d, blocks: Tensor, images: Tensor) -> Tensor:
+    def forward(
+        context: Any, weight: Tensor, bias: Tensor | None, blocks: Tensor, images: Tensor
+    ) -> Tensor:
         context.blocks, context.size = blocks, images.shape[-2:]
-        return F.conv2d(images, conv.weight, conv.bias, stride=2, padding=3)
+        return F.conv2d(images, weight, bias, stride=2, padding=3)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[None, None, Tensor]:
+    def backward(context: Any, gradient: Tensor) -> tuple[None, None, None, Tensor]:
         height, width = context.size
         pixels = F.pixel_shuffle(F.conv2d(gradient, context.blocks, padding=2), 2)
-        return None, None, pixels[..., 2 : 2 + height, 2 : 2 + width]
+        return None, None, None, pixels[..., 2 : 2 + height, 2 : 2 + width]

@@ -9,9 +9,9 @@ from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from benchmark.models.classifier import Classifier
+from benchmark.models.dense import fuse_dense_blocks
 from benchmark.models.graphs import replay_as_graphs
-from benchmark.models.hardware import has_bf16
-from benchmark.models.packing import pack_convolutions
+from benchmark.models.packing import can_pack, pack_convolutions
 from benchmark.models.stem import speed_up_stem
 
 PROBE_SIDE = 224
@@ -20,20 +20,27 @@ PROBE_SIDE = 224
 def tuned(
     classifier: Classifier, device: torch.device, dtype: torch.dtype, sealed: bool = False
 ) -> Classifier:
-    """A copy with batch norm folded, channels last, and its network in `dtype`."""
+    """A copy with batch norm folded, channels last, and its network in `dtype`.
+
+    If it is `sealed`, whole blocks are fused too, and on CUDA it is replayed as graphs.
+    """
     fast = copy.deepcopy(classifier)
     _fold_batch_norms(fast.network)
     # Folding trusts the order in which layers were declared, which a network is free to ignore.
-    if not _agree(fast, classifier):
+    # Only the catalogue's networks are sealed, and the tests vouch for those.
+    if not (sealed or _agree(fast, classifier)):
         fast = copy.deepcopy(classifier)
+    fast.requires_grad_(False)
+    if sealed:
+        fuse_dense_blocks(fast.network, device, dtype)
     fast.network.to(dtype=dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
     fast.dtype, fast.layout = dtype, torch.channels_last
-    if device.type == "cpu" and dtype == torch.bfloat16 and has_bf16(device):
+    if can_pack(device, dtype):
         pack_convolutions(fast.network)
         speed_up_stem(fast.network)
     if device.type == "cuda" and sealed:
         replay_as_graphs(fast.network)
-    return fast.to(device).requires_grad_(False)
+    return fast.to(device)
 
 
 def _fold_batch_norms(network: nn.Module) -> None:

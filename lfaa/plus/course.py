@@ -1,4 +1,4 @@
-"""LFAA+'s training, from easy to hard: a texture that starts with hard lessons often never forms."""
+"""LFAA+'s training, from easy to hard: a texture that starts on hard lessons may never form."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -24,14 +24,17 @@ def padded(inputs, outputs, kernel, bias=False):
 class PlainGenerator(nn.Module):
     """Its parameters come in the same order as those of `Network`."""
 
-    def __init__(self):
+    def __init__(self, dropout=0.5):
         super().__init__()
         self.embed = nn.utils.spectral_norm(nn.Linear(1000, 16, bias=False))
         halvings = (unit(nn.Conv2d(c + 16, 2 * c, 3, 2, 1, bias=False)) for c in (64, 128))
         self.down = nn.ModuleList([unit(*padded(19, 64, 7)), *halvings])
         self.residuals = nn.ModuleList(
             nn.Sequential(
-                unit(*padded(256, 256, 3)), nn.Dropout(), *padded(256, 256, 3), nn.BatchNorm2d(256)
+                unit(*padded(256, 256, 3)),
+                nn.Dropout(dropout),
+                *padded(256, 256, 3),
+                nn.BatchNorm2d(256),
             )
             for _ in range(6)
         )
@@ -39,7 +42,7 @@ class PlainGenerator(nn.Module):
         self.up = nn.Sequential(*doublings, *padded(64, 3, 7, bias=True), nn.Tanh())
 
     def forward(self, features, targets):
-        code = self.embed(F.one_hot(targets, 1000).float())[:, :, None, None]
+        code = self.embed(F.one_hot(targets, 1000).to(features.dtype))[:, :, None, None]
         for layer in self.down:
             features = layer(torch.cat([features, code.expand(-1, -1, *features.shape[2:])], 1))
         for residual in self.residuals:
