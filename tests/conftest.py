@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -41,12 +42,24 @@ def sample():
     return prepare(photos, 224), labels, torch.tensor([62, 150, 426, 843] * 5)
 
 
+@pytest.fixture(scope="session")
+def example():
+    """Finds a page's first block in a language that begins with some text."""
+
+    def find(page, language, opening=""):
+        text = (Path(__file__).parents[1] / page).read_text()
+        return re.search(f"```{language}\n({re.escape(opening)}.*?)```", text, re.DOTALL)[1]
+
+    return find
+
+
 @pytest.fixture
 def cli(tmp_path, monkeypatch, capsys):
     """Runs the command in an empty folder, with an empty cache."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("BENCHMARK_CACHE", os.fspath(tmp_path / "cache"))
-    monkeypatch.setattr("benchmark.data.sets.user_cache_path", lambda _: tmp_path / "downloads")
+    for module in ("sets", "index"):
+        monkeypatch.setattr(f"benchmark.data.{module}.user_cache_path", lambda _: tmp_path / "user")
 
     def call(*arguments, status=0):
         monkeypatch.setattr(sys, "argv", ["benchmark", *map(str, arguments)])

@@ -70,7 +70,7 @@ class Trainer:
         saved = self.seconds
         while self.seen < self.budget and not levelled_off(self.curve, self.attack.patience):
             started, checks_before = time.perf_counter(), int(self.progress * self.attack.checks)
-            with self.hardware.seeded(seed_of(self.seed, self.seen)):
+            with self.hardware.seeded(seed_of(self.seed, self.seen)), self.hardware.unordered():
                 self.step()
             check = (
                 self._check() if int(self.progress * self.attack.checks) > checks_before else None
@@ -93,9 +93,10 @@ class Trainer:
         pace = self.attack.pace_at(self.progress)
         count, side = self.attack.batch_at(self.progress)
         if self.attack.generator == "texture":
-            # With no batch norm, a step can be taken in parts that fit in memory.
+            # With no batch norm, a step can be taken in parts: whole rounds, if they fit in memory.
+            room = self.hardware.training_batch
             targets = torch.tensor(self.targets).repeat(count)
-            parts = targets.split(self.hardware.training_batch)
+            parts = targets.split(room - room % len(self.targets) or room)
         else:
             parts = (targets := self._some_targets(count),)
         self.optimiser.zero_grad()

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+from warnings import catch_warnings
 
 import torch
 from safetensors.torch import load_file
@@ -35,5 +36,5 @@ def read_checkpoint(path: Path) -> dict[str, Tensor]:
 
 def _unpickle(path: Path) -> Any:
     # Scripts often save their arguments too, and old files were written by Python 2.
-    with torch.serialization.safe_globals([argparse.Namespace]):
+    with torch.serialization.safe_globals([argparse.Namespace]), catch_warnings(action="ignore"):
         return torch.load(path, map_location="cpu", weights_only=True, encoding="latin1")

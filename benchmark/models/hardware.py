@@ -85,6 +85,15 @@ class Hardware:
             torch.manual_seed(seed)
             yield
 
+    @contextmanager
+    def unordered(self) -> Iterator[None]:
+        """Lets cuDNN add up in any order. It is for training, which CUDA never repeats exactly."""
+        torch.backends.cudnn.deterministic = False
+        try:
+            yield
+        finally:
+            torch.backends.cudnn.deterministic = True
+
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.precision == "bf16")
 

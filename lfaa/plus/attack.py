@@ -2,17 +2,20 @@ from collections.abc import Callable, Sequence
 from typing import Literal, Self, cast
 
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
 from benchmark.attack.fields import Count, Fraction, Positive
 from benchmark.attack.generative import GenerativeAttack
 from benchmark.attack.generator import Generator
 from benchmark.attack.interface import Surrogate
+from benchmark.attack.recipe import PHOTO_SIDE, USUAL_SIZE
 from benchmark.attack.teacher import Teacher
 from lfaa.frequency import Sigma, low_pass
-from lfaa.plus.course import HARDEST_AT, Course
+from lfaa.plus.course import EASY_UNTIL, Course
 from lfaa.plus.painter import Painter, clues
 
+EASY_CROP = 5 / 6
 EFFORT = ("budget", "conditional", "held_out", "checks")
 """Settings in which a shipped generator may differ, so long as the user has left them alone."""
 
@@ -39,11 +42,13 @@ class LFAAPlus(GenerativeAttack):
 
     generator: Literal["texture"] = "texture"
     width: Count = 16
-    tile: int = 112
+    tile: int = Field(112, ge=8, le=1024)
     conditional: bool = False
     budget: Count = 3200
     batch: Count = 4
-    crop: int = 192
+    crop: int = Field(192, ge=64, le=PHOTO_SIDE)
+    warmup: float = Field(0, ge=0, le=0)
+    """It has a course of its own."""
     augment: bool = True
     affine: bool = True
     loss: Literal["ce", "logit", "margin", "half-margin"] = "half-margin"
@@ -51,7 +56,7 @@ class LFAAPlus(GenerativeAttack):
     decay: bool | Literal["cosine"] = "cosine"
     held_out: Count = 20
     checks: Count = 4
-    patience: int = 0
+    patience: int = Field(0, ge=0)
 
     def propose(self, generator: Generator, images: Tensor, targets: Tensor, eps: float) -> Tensor:
         low = low_pass(images, self.k)
@@ -80,9 +85,15 @@ class LFAAPlus(GenerativeAttack):
         return Course(surrogate, self.affine, crops, self.budget, self.fade, self.mixup)
 
     def batch_at(self, progress: float) -> tuple[int, int]:
-        """Harder lessons give noisier gradients, so they come in larger batches."""
-        count, side = super().batch_at(progress)
-        return count * (1 + (progress * self.budget > HARDEST_AT / 2)), side
+        """Easy lessons are quick ones. Hard ones give noisier gradients, and need larger batches."""
+        if round(progress * self.budget) < EASY_UNTIL:
+            return self.batch, round(self.crop * EASY_CROP)
+        return 2 * self.batch, self.crop
+
+    def work_at(self, progress: float) -> float:
+        seen = progress * self.budget
+        saved = min(seen, EASY_UNTIL) * (1 - EASY_CROP**2)
+        return (seen - saved) * (self.crop / USUAL_SIZE) ** 2
 
     def misfits(self, trained: Self, shipped: bool) -> list[str]:
         if shipped and not self.pretrained:

@@ -9,7 +9,7 @@ from benchmark.attack.mixup import FeatureMixup
 from benchmark.attack.teacher import DEGREES, ZOOMS, Teacher
 from benchmark.attack.views import random_affine
 
-CLEAR_BY, HARDEST_AT = 4000, 12_000
+CLEAR_BY, EASY_UNTIL, HARDEST_AT = 4000, 6000, 12_000
 """In images for each target."""
 WIDEST_ZOOMS = 0.6, 1.7
 LENDERS, MOST_MIXED = 32, 0.6
@@ -34,7 +34,7 @@ class Course(Teacher):
     def judge(self, crafted: Tensor, seen: int) -> Tensor:
         """Ever less like the surrogate on a plain image, and so more like any other model."""
         hardness = min(1, seen / HARDEST_AT)
-        self.mixer.chance = hardness * self.mixup
+        self.mixer.chance = hardness * self.mixup * (seen >= EASY_UNTIL)
         low, high = (a + hardness * (b - a) for a, b in zip(ZOOMS, WIDEST_ZOOMS, strict=True))
         return self.surrogate(
             random_affine(crafted, (low, high), DEGREES) if self.affine else crafted

@@ -44,13 +44,18 @@ class Painter(nn.Module):
 
     def _refine(self, inputs: Tensor, rows: Tensor) -> Tensor:
         first, *middle, last = self.refiner
-        # The images become groups of channels, so that each can have its own class's weights.
-        stacked = inputs.flatten(0, 1)[None].contiguous(memory_format=torch.channels_last)
+        # Images of different classes stand side by side as groups of channels, each with its own
+        # weights. Training comes in rounds of all the classes, which then need only a group each.
+        classes = len(self.texture.targets)
+        if classes == 1 or (self.training and len(rows) >= classes):
+            rows = rows[:classes]
+        stacked = inputs.unflatten(0, (-1, len(rows))).flatten(1, 2)
+        stacked = stacked.contiguous(memory_format=torch.channels_last)
         features = first(stacked, rows).relu()
         for layer in middle:
             features = features + layer(features, rows).relu()
-        advice: Tensor = last(features, rows)[0].unflatten(0, (-1, OUTPUTS))[:, :5]
-        return advice.to(torch.float32, memory_format=torch.contiguous_format).tanh()
+        advice: Tensor = last(features, rows).unflatten(1, (-1, OUTPUTS))[:, :, :5]
+        return advice.to(torch.float32, memory_format=torch.contiguous_format).flatten(0, 1).tanh()
 
 
 class _ClassConv(nn.Module):

@@ -7,6 +7,8 @@ from benchmark.data.sample import sample_photos
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 IMAGES = 20 if DEVICE.type == "cuda" else 10
+STEPS = 10 if DEVICE.type == "cuda" else 1
+"""Of training, in a lap. On CUDA the first lap must be long enough to capture a graph."""
 _entry = {}
 
 
@@ -20,8 +22,7 @@ def sample():
 
 def enter(prepare, *arguments):
     _entry["work"], _entry["judge"] = prepare(*arguments)
-    for _ in range(12 if DEVICE.type == "cuda" else 1):
-        lap()
+    lap()
 
 
 def lap():

@@ -3,7 +3,7 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from contest import DEVICE, sample
+from contest import DEVICE, STEPS, sample
 from plain import PlainGenerator, blur
 
 from benchmark.attack.trainer import Trainer
@@ -15,12 +15,18 @@ BATCH, EPS = 16 if DEVICE.type == "cuda" else 8, 16 / 255
 losses = {}
 
 
+def repeated(step):
+    return lambda: [step() for _ in range(STEPS)]
+
+
 def ours():
     hardware = Hardware.choose()
     surrogate = find_model("resnet50").prepare(None, hardware.device, hardware.dtype, True)
     photos = F.pad(sample()[0].cpu(), [16] * 4)
     trainer = Trainer(LFAA(batch=BATCH), surrogate, 1000, photos, (62,), EPS, 0, hardware)
-    return trainer.step, lambda _: (trainer.losses[0] / trainer.losses[1]).item()
+    return repeated(hardware.unordered()(trainer.step)), lambda _: trainer.losses.div(
+        trainer.losses[1]
+    )[0].item()
 
 
 def plain():
@@ -39,7 +45,7 @@ def plain():
         optimiser.step()
         seen.append(loss.detach())
 
-    return step, lambda _: torch.stack(seen).mean().item()
+    return repeated(step), lambda _: torch.stack(seen).mean().item()
 
 
 @pytest.mark.parametrize("prepare", [plain, ours])

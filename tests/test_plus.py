@@ -1,0 +1,66 @@
+from pathlib import Path
+
+import pytest
+import torch
+
+from benchmark.attack.generator import read_card
+from lfaa.frequency import low_pass
+from lfaa.plus.attack import LFAAPlus
+
+IMAGES = torch.rand(4, 3, 40, 48, generator=torch.Generator().manual_seed(0))
+EPS = 16 / 255
+# The toy problem's classes are flat tints, which the high-pass would remove.
+TOY = "lfaa-plus@tile=8,high_pass=false,reach=1,budget=80"
+
+
+def test_it_starts_as_equation_4():
+    attack, targets = LFAAPlus(high_pass=False), torch.tensor([7] * 4)
+    painter = attack.network(10, [7]).eval()
+    pattern = attack.reach * EPS * painter.texture(IMAGES, targets)
+    expected = (pattern + low_pass(IMAGES, attack.k)).clamp(IMAGES - EPS, IMAGES + EPS)
+    torch.testing.assert_close(attack.propose(painter, IMAGES, targets, EPS), expected)
+
+
+@pytest.mark.parametrize("training", [False, True])
+def test_an_image_gets_its_own_classs_network_whatever_its_batch(training):
+    attack, targets = LFAAPlus(), torch.tensor([3, 7, 3, 7] if training else [7, 7, 3, 7])
+    painter = attack.network(10, [3, 7]).train(training)
+    painter.texture.eval()
+    torch.nn.init.normal_(painter.refiner[-1].weight, std=0.1)
+    together = attack.propose(painter, IMAGES, targets, EPS)
+    alone = [attack.propose(painter, IMAGES[[i]], targets[[i]], EPS) for i in range(4)]
+    torch.testing.assert_close(together, torch.cat(alone), atol=1e-5, rtol=0)
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+def test_a_class_that_is_not_shipped_trains_unasked_and_then_needs_no_gradient(toy, device):
+    run = toy("--attack", TOY, "--set", "training.budget=80", "--device", device)
+    (row,) = run.manifest["rows"]
+    assert "Train LFAA+" in run.err
+    assert [card["photos"] for card in row["generators"]] == [20, 20]
+    assert row["passes"] == 0
+    assert set(run.summary.tasr) == {100}
+
+
+def test_it_never_trains_on_samples_that_are_scored(toy):
+    Path("wide.py").write_text("from toys import *\ndef model(): return Tint(torch.ones(1000, 3))")
+    models = "--surrogate", "wide.py:model", "--victim", "wide.py:model", "--data", "sample"
+    run = toy("--attack", TOY, *models, "--images", 9, "--target", 1)
+    assert run.manifest["rows"][0]["generators"][0]["photos"] == 11
+    assert "--train-data" in toy("--attack", TOY, *models, "--strict", status=2).err
+
+
+def test_a_shipped_generator_serves_only_if_its_effort_was_left_to_us():
+    trained = LFAAPlus(budget=50_000, conditional=True)
+    assert LFAAPlus().misfits(trained, shipped=True) == []
+    assert LFAAPlus(budget=500).misfits(trained, shipped=True) == ["budget=500"]
+    assert LFAAPlus(k=4).misfits(trained, shipped=True) == ["k=4"]
+    assert LFAAPlus(pretrained=False).misfits(trained, shipped=True) == ["pretrained=False"]
+
+
+def test_the_shipped_generators_keep_within_50_000_images_a_target():
+    cards = [read_card(file) for file in LFAAPlus().shipped()]
+    assert {card.surrogate for card in cards} == {"resnet50.tv_in1k", "densenet121.tv_in1k"}
+    for card in cards:
+        assert card.targets == (62, 150, 426, 843)
+        assert card.curve[-1].seen <= 50_000

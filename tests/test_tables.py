@@ -1,0 +1,82 @@
+"""The paper's other tables and its figures, from their experiment files."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import timm
+from safetensors.torch import save_file
+from test_defenses_made_up import write_checkpoints
+
+from benchmark.experiments.files import experiment_files, read_experiment
+from benchmark.experiments.resolve import resolve
+from benchmark.models import hub
+
+SEVEN = ["inception_v3_adv", "inception_resnet_v2_ens", "hgd", "rp", "nips-r3", "fd", "nrp"]
+
+
+@pytest.mark.parametrize("profile", ["quick", "standard", "paper"])
+@pytest.mark.parametrize("name", experiment_files())
+def test_every_experiment_resolves_in_every_profile(name, profile):
+    experiment = read_experiment(name)
+    options = {"data": "any"} | ({} if "victims" in experiment.layer else {"victims": ["resnet50"]})
+    protocol = resolve(experiment, profile, options)
+    if experiment.quoted:
+        assert set(experiment.quoted.victims) <= set(protocol.victims)
+        for surrogate in protocol.surrogates:
+            assert set(experiment.quoted.rates[surrogate]) == {a.name for a in protocol.attacks}
+
+
+def test_table_3_is_full_width_only_in_the_paper_profile():
+    for profile, generator in ("quick", "texture"), ("standard", "texture"), ("paper", "network"):
+        *_, cgsp, lfaa = resolve(read_experiment("table3"), profile, {"data": "any"}).attacks
+        for key, value in {"generator": generator, "conditional": True, "group": 50}.items():
+            assert cgsp.settings[key] == lfaa.settings[key] == value
+        assert cgsp.settings["budget"] == lfaa.settings["budget"]
+
+
+@pytest.mark.pretrained
+def test_table_4_fills_all_seven_columns_and_after_table_2_crafts_nothing(cli, monkeypatch):
+    stand_ins = {}
+    for architecture, tag in ("inception_v3", "tf_adv"), ("inception_resnet_v2", "tf_ens_adv"):
+        stand_ins[f"timm/{architecture}.{tag}_in1k"] = str(Path(f"{tag}.safetensors").resolve())
+        save_file(timm.create_model(architecture).state_dict(), f"{tag}.safetensors")
+    cached = hub.try_to_load_from_cache
+    monkeypatch.setattr(
+        hub, "try_to_load_from_cache", lambda r, *a, **k: stand_ins.get(r) or cached(r, *a, **k)
+    )
+    attacks = "--attack", "c-gsp", "--attack", "lfaa"
+    cli("run", "--table", 2, *attacks, "--victim", "resnet50", "--images", 1)
+    options = "--weights", write_checkpoints(Path("weights")), "--set", "rp.draws=1", "--strict"
+    printed = cli("run", "--table", 4, "--images", 1, *options, "--out", "out")
+    assert "Craft" not in printed.err
+    lfaa = pd.read_csv("out/summary.csv").query("attack == 'lfaa'").set_index("victim")
+    assert len(lfaa) == 7 + 5 + 1
+    assert set(lfaa.status) == {"ok"}
+    assert lfaa.paper[f"mean({' '.join(SEVEN)})"] == pytest.approx(36.8, abs=0.05)
+
+
+@pytest.mark.pretrained
+def test_table_1_misleads_without_a_budget(cli):
+    cli("run", "--table", 1, "--victim", "densenet121", "--out", "out")
+    cell = pd.read_csv("out/summary.csv").iloc[0]
+    assert cell.n == 19
+    assert cell.uasr > 100 - cell.clean_acc
+    assert pd.read_csv("out/predictions.csv").linf.min() > 16
+
+
+@pytest.mark.pretrained
+def test_table_3_uses_the_shipped_textures_and_says_so(cli):
+    rows = "--attack", "c-gsp", "--attack", "lfaa", "--victim", "resnet50"
+    printed = cli("run", "--table", 3, *rows, "--strict", "--out", "out")
+    assert "Train" not in printed.err
+    assert pd.read_csv("out/predictions.csv").eval("margin - clean_margin").mean() > 3
+    assert "texture" in Path("out/report.md").read_text()
+
+
+@pytest.mark.pretrained
+@pytest.mark.parametrize("name", ["frequencies", "perturbations", "targets"])
+def test_a_figure_shows_its_photos(cli, name):
+    options = "--attack", "lfaa", "--victim", "resnet50", "--images", 2, "--out", "out"
+    cli("run", "--experiment", name, *options)
+    assert Path("out/report.html").read_text().count("data:image/") >= 4
