@@ -29,7 +29,7 @@ def test_craft_and_score_with_the_callers_modules(photos, attack):
 
 
 def test_a_generator_trains_only_on_photos_that_are_named(photos):
-    attack = "lfaa-plus@tile=8,high_pass=false,reach=1,budget=80"
+    attack = "lfaa-plus@tile=8,high_pass=false,reach=1,affine=false,refine=false,budget=200"
     with pytest.raises(BenchmarkError, match="train"):
         craft(photos[0], 0, attack, tinted())
     crafted = craft(photos[0], 0, attack, tinted(), train_data="training")

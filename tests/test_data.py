@@ -1,17 +1,23 @@
+import csv
 import io
+import os
 import tarfile
 from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from PIL import Image
 from scipy.io import savemat
 from toys import write_photos
 
+from benchmark.data import index
 from benchmark.data.classes import imagenet
 from benchmark.data.imagenet import DEVKIT, GROUND_TRUTH, META
 from benchmark.data.photos import Photo, content_digests, decode, prepare
 from benchmark.data.sets import open_set
+from benchmark.data.tables import read_table
 from benchmark.errors import BenchmarkError
 
 PYTHON, SEA_LION = "n01744401", "n02077923"
@@ -111,6 +117,56 @@ def test_a_faulty_table_names_the_cause(tmp_path, table, cause):
     (tmp_path / "labels.csv").write_bytes(table)
     with pytest.raises(BenchmarkError, match=cause):
         labels(tmp_path)
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(
+    rows=st.dictionaries(st.text("abé ,;|'\"_-", min_size=1), st.integers(0, 999), min_size=1),
+    delimiter=st.sampled_from(",;\t|"),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    ending=st.sampled_from(["\n", "\r\n", "\r"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig"]),
+    case=st.sampled_from([str.lower, str.upper, str.title]),
+    above=st.sampled_from([[], [["My labels"]], [[], ["Made in 2027", ""]]]),
+    order=st.permutations(range(3)),
+    gaps=st.booleans(),
+)
+def test_any_table_reads_back_as_it_was_written(
+    tmp_path_factory, rows, delimiter, quoting, ending, encoding, case, above, order, gaps
+):
+    expected = {f"x{name}.png": label for name, label in rows.items()}
+    lines = [
+        list(map(case, ["file", "label", "note"])),
+        *([*row, "ok"] for row in expected.items()),
+    ]
+    table = tmp_path_factory.getbasetemp() / "labels.csv"
+    with table.open("w", encoding=encoding, newline="") as file:
+        writer = csv.writer(file, delimiter=delimiter, quoting=quoting, lineterminator=ending)
+        writer.writerows(above)
+        for line in lines:
+            writer.writerows([[line[column] for column in order], *[["", "", ""]] * gaps])
+    photos = read_table(table, sorted(expected), imagenet().find)
+    assert [(photo.name, photo.label) for photo in photos] == list(expected.items())
+
+
+def test_a_large_tree_is_listed_once_and_then_only_where_it_changed(tmp_path, monkeypatch):
+    monkeypatch.setattr(index, "user_cache_path", lambda _: tmp_path / "cache")
+    monkeypatch.setattr(index, "WORTH_KEEPING", 2)
+    touch(root := tmp_path / "tree", "a/1.jpg", "b/2.jpg")
+    for folder in (root, root / "a", root / "b"):
+        os.utime(folder, (0, 0))
+    index.image_files(root)
+    touch(root, "b/3.jpg")
+    listed, scandir = [], os.scandir
+    monkeypatch.setattr(os, "scandir", lambda folder: listed.append(folder) or scandir(folder))
+    assert index.image_files(root) == ["a/1.jpg", "b/2.jpg", "b/3.jpg"]
+    assert listed == [root / "b"]
+
+
+def test_a_sliver_of_an_image_is_refused_before_it_is_enlarged(tmp_path):
+    Image.new("RGB", (5100, 100)).save(tmp_path / "a.png")
+    with pytest.raises(BenchmarkError, match="50 to 1"):
+        prepare([Photo(tmp_path, "a.png")], 224)
 
 
 def test_the_nips_layout(shared):

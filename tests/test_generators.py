@@ -113,9 +113,8 @@ def test_each_rule_composes_as_its_paper_says():
 @pytest.mark.parametrize("attack", [CDA, CGSP, LFAA])
 def test_shipped_generators_share_one_recipe_and_budget(attack):
     recipe = attack(**read_recipe("narrow"))
-    cards = [
-        card for card in map(read_card, recipe.shipped()) if card.attack == attack.title.lower()
-    ]
+    cards = [card for card in map(read_card, recipe.shipped()) if len(card.targets) == 1]
+    cards = [card for card in cards if card.attack == attack.title.lower()]
     assert sorted(card.targets for card in cards) == [(62,), (150,), (426,), (843,)]
     for card in cards:
         assert attack(**card.settings) == recipe

@@ -10,7 +10,7 @@ from lfaa.plus.attack import LFAAPlus
 IMAGES = torch.rand(4, 3, 40, 48, generator=torch.Generator().manual_seed(0))
 EPS = 16 / 255
 # The toy problem's classes are flat tints, which the high-pass would remove.
-TOY = "lfaa-plus@tile=8,high_pass=false,reach=1,budget=80"
+TOY = "lfaa-plus@tile=8,high_pass=false,reach=1,affine=false,refine=false,budget=200"
 
 
 def test_it_starts_as_equation_4():
@@ -34,7 +34,7 @@ def test_an_image_gets_its_own_classs_network_whatever_its_batch(training):
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
 def test_a_class_that_is_not_shipped_trains_unasked_and_then_needs_no_gradient(toy, device):
-    run = toy("--attack", TOY, "--set", "training.budget=80", "--device", device)
+    run = toy("--attack", TOY, "--device", device)
     (row,) = run.manifest["rows"]
     assert "Train LFAA+" in run.err
     assert [card["photos"] for card in row["generators"]] == [20, 20]
@@ -51,7 +51,7 @@ def test_it_never_trains_on_samples_that_are_scored(toy):
 
 
 def test_a_shipped_generator_serves_only_if_its_effort_was_left_to_us():
-    trained = LFAAPlus(budget=50_000, conditional=True)
+    trained = LFAAPlus(budget=50_000, affine=True, conditional=True)
     assert LFAAPlus().misfits(trained, shipped=True) == []
     assert LFAAPlus(budget=500).misfits(trained, shipped=True) == ["budget=500"]
     assert LFAAPlus(k=4).misfits(trained, shipped=True) == ["k=4"]

@@ -6,11 +6,13 @@ from pathlib import Path
 import pytest
 import torch
 from safetensors.torch import load_file
-from toys import BLIND, TINTED, write_photos
+from toys import BLIND, TINTED, tinted, write_photos
 
+from baselines.c_gsp import CGSP
 from benchmark.attack.card import Check
 from benchmark.attack.generator import read_card
-from benchmark.attack.trainer import leaky_project, levelled_off
+from benchmark.attack.trainer import Trainer, leaky_project, levelled_off
+from benchmark.models.hardware import Hardware
 
 SMALL = ["training.width=4", "training.blocks=1", "training.crop=64", "training.held_out=4"]
 
@@ -51,6 +53,22 @@ def test_after_kill_9_the_same_command_ends_with_the_same_weights(cli, train, pr
     cli(*command, "--out", "whole", "--cache", "another")
     torch.testing.assert_close(load_file("killed"), load_file("whole"), atol=0, rtol=0)
     assert read_card(Path("killed")).curve == read_card(Path("whole")).curve
+
+
+def test_batch_norm_is_measured_afresh_before_a_generator_is_judged():
+    photos = torch.randint(256, (10, 3, 64, 64), dtype=torch.uint8)
+    attack, hardware = CGSP(width=4, blocks=1, dropout=0), Hardware.choose("cpu", "fp32")
+    trainer = Trainer(attack, tinted().eval(), 6, photos, (0,), 0.06, 0, hardware)
+    trainer.step()
+    images, targets = photos[:, :, 4:60, 4:60] / 255, torch.zeros(10, dtype=torch.long)
+
+    def gap():
+        in_use = trainer.network.eval()(images, targets)
+        return (in_use - trainer.network.train()(images, targets)).abs().mean()
+
+    stale = gap()
+    trainer.settle_norms()
+    assert gap() < stale / 5
 
 
 def test_a_class_that_is_never_learned_is_flagged(cli, train):

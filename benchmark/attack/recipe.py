@@ -45,8 +45,9 @@ class Recipe(Settings):
     """Random crops and flips, in place of the centre crop."""
     warmup: float = Field(0, ge=0, lt=1)
     """The share of the budget spent first on crops of half the side, four times as many a step."""
-    affine: bool = False
-    """Whether the surrogate sees each crafted image zoomed and turned at random."""
+    affine: bool | Literal["late"] = False
+    """Whether the surrogate sees each crafted image zoomed and turned at random. With `late`, that
+    grows in over the middle half of training, once a pattern has formed."""
 
     # How it learns.
     loss: Literal["ce", "logit", "margin", "half-margin"] = "ce"
@@ -99,7 +100,7 @@ class Recipe(Settings):
 
     def teacher(self, surrogate: Surrogate, crops: Callable[[int], Tensor]) -> Teacher:
         """`crops` gives any number of clean training images."""
-        return Teacher(surrogate, self.affine)
+        return Teacher(surrogate, self.affine, self.budget)
 
     def batch_at(self, progress: float) -> tuple[int, int]:
         """How many crops a step takes, and their side."""

@@ -1,9 +1,6 @@
 """An authors' checkpoint in the user's folder. It is only ever read, and never as code."""
 
-import pickle
-import warnings
-from argparse import Namespace
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +10,7 @@ from torch import Tensor, nn
 
 from benchmark.errors import Unavailable
 from benchmark.files import file_digest
+from benchmark.models.checkpoint import BadCheckpoint, read_checkpoint
 
 STEP_COUNT = "num_batches_tracked"
 """Old files lack this buffer of batch norm's, and nothing reads it."""
@@ -72,37 +70,15 @@ class Checkpoint:
     def _read(self) -> dict[str, Tensor]:
         if reason := absence([self]):
             raise Unavailable(reason)
-        content = self._unpickle()
-        if isinstance(content, Mapping):
-            content = content.get("state_dict", content)
-        if not isinstance(content, Mapping):
-            raise self._refusal("holds no state dict")
-        state = {key: value for key, value in content.items() if not str(key).endswith(STEP_COUNT)}
+        try:
+            content = read_checkpoint(self.path)
+        except BadCheckpoint as error:
+            raise self._refusal(error.fault) from error
+        state = {key: value for key, value in content.items() if not key.endswith(STEP_COUNT)}
         for key in {**self.layout, **state}:
             if fault := _fault(state.get(key), self.layout.get(key)):
                 raise self._refusal(f"isn't the authors' network ({key!r} {fault})")
         return state
-
-    def _unpickle(self) -> object:
-        try:
-            with self.path.open("rb") as file:
-                opening = file.read(100)
-        except OSError as error:
-            raise self._refusal(f"can't be read ({error.strerror})") from error
-        if opening.lstrip().startswith(b"<"):
-            raise self._refusal("is a web page")
-        try:
-            # HGD's training script saved its command line too, under Python 2.
-            with (
-                torch.serialization.safe_globals([Namespace]),
-                warnings.catch_warnings(action="ignore"),
-            ):
-                return torch.load(self.path, "cpu", weights_only=True, encoding="latin1")
-        except Exception as error:  # Damage can surface as almost any exception.
-            code = isinstance(error, pickle.UnpicklingError) and "GLOBAL" in str(error)
-            raise self._refusal(
-                "holds code, which we never run" if code else "is damaged"
-            ) from error
 
     def _refusal(self, what: str) -> Unavailable:
         return Unavailable(

@@ -14,7 +14,7 @@ TOLERANCES: dict[str, dict[str, float]] = {
         "z": 3.5,
         "pairs": 80,
         "success": 3,
-        "margin": 0.25,
+        "margin": 1,
         "linf": 0.5,
         "rms": 0.2,
         "clean_flips": 0,

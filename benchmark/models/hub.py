@@ -19,6 +19,7 @@ WEIGHTS_FILE = "model.safetensors"
 
 class HubModel(Model):
     has_gradients = True
+    sources = (Path(__file__),)
 
     def __init__(self, name: str, entry: Entry) -> None:
         config = timm.get_pretrained_cfg(entry.tag)

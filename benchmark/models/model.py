@@ -22,7 +22,7 @@ class Model(ABC):
     wraps: bool = False
     """Whether it may hold another model's weights under names of its own."""
     sources: Sequence[Path] = ()
-    """The files whose code decides its output, beyond timm's."""
+    """The files whose code decides its output."""
     cost: float = 1
     backbone: str = ""
     """The classifier behind a defense, for its column's label."""

@@ -23,7 +23,7 @@ class UserModel(Model):
         self, name: str, network: nn.Module, size: int, source: Path | None = None
     ) -> None:
         self.name = self.title = self.origin = name
-        self.network, self.sources = network, [source] if source else []
+        self.network, self.sources = network, [Path(__file__), *filter(None, [source])]
         probed = copy.deepcopy(network).cpu().eval()
         try:
             logits = _probe(probed, size)

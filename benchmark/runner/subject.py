@@ -34,7 +34,7 @@ class Subject:
 
     @cached_property
     def key(self) -> str:
-        sources = [fingerprint(source) for source in self.model.sources]
+        sources = [*map(fingerprint, dict.fromkeys(self.model.sources))]
         return digest(self.sha256, self.size, self.model.origin, sources)
 
     @cached_property

@@ -16,7 +16,7 @@ from lfaa.plus.course import EASY_UNTIL, Course
 from lfaa.plus.painter import Painter, clues
 
 EASY_CROP = 5 / 6
-EFFORT = ("budget", "conditional", "held_out", "checks")
+EFFORT = ("budget", "affine", "conditional", "held_out", "checks")
 """Settings in which a shipped generator may differ, so long as the user has left them alone."""
 
 
@@ -50,7 +50,7 @@ class LFAAPlus(GenerativeAttack):
     warmup: float = Field(0, ge=0, le=0)
     """It has a course of its own."""
     augment: bool = True
-    affine: bool = True
+    affine: bool | Literal["late"] = "late"
     loss: Literal["ce", "logit", "margin", "half-margin"] = "half-margin"
     lr: Positive = 0.08
     decay: bool | Literal["cosine"] = "cosine"
@@ -82,7 +82,7 @@ class LFAAPlus(GenerativeAttack):
         )
 
     def teacher(self, surrogate: Surrogate, crops: Callable[[int], Tensor]) -> Teacher:
-        return Course(surrogate, self.affine, crops, self.budget, self.fade, self.mixup)
+        return Course(surrogate, self.affine, self.budget, crops, self.fade, self.mixup)
 
     def batch_at(self, progress: float) -> tuple[int, int]:
         """Easy lessons are quick ones. Hard ones give noisier gradients, and need larger batches."""

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from benchmark.attack.mixup import FeatureMixup
-from benchmark.attack.teacher import DEGREES, ZOOMS, Teacher
-from benchmark.attack.views import random_affine
+from benchmark.attack.teacher import ZOOMS, Teacher
 
 CLEAR_BY, EASY_UNTIL, HARDEST_AT = 4000, 6000, 12_000
 """In images for each target."""
@@ -18,7 +17,6 @@ LENDERS, MOST_MIXED = 32, 0.6
 @dataclass
 class Course(Teacher):
     crops: Callable[[int], Tensor]
-    budget: int
     fade: float
     mixup: float
 
@@ -33,9 +31,15 @@ class Course(Teacher):
 
     def judge(self, crafted: Tensor, seen: int) -> Tensor:
         """Ever less like the surrogate on a plain image, and so more like any other model."""
-        hardness = min(1, seen / HARDEST_AT)
-        self.mixer.chance = hardness * self.mixup * (seen >= EASY_UNTIL)
-        low, high = (a + hardness * (b - a) for a, b in zip(ZOOMS, WIDEST_ZOOMS, strict=True))
-        return self.surrogate(
-            random_affine(crafted, (low, high), DEGREES) if self.affine else crafted
+        self.mixer.chance = _hardness(seen) * self.mixup * (seen >= EASY_UNTIL)
+        return super().judge(crafted, seen)
+
+    def zooms(self, seen: int) -> tuple[float, float]:
+        low, high = (
+            a + _hardness(seen) * (b - a) for a, b in zip(ZOOMS, WIDEST_ZOOMS, strict=True)
         )
+        return low, high
+
+
+def _hardness(seen: int) -> float:
+    return min(1, seen / HARDEST_AT)

@@ -1,4 +1,4 @@
-"""The suite gate must fail for each of these faults. Run by `tox -e faults`, as each takes minutes."""
+"""The suite gate must fail for each of these faults. Each takes minutes: see `tox -e faults`."""
 
 import os
 import shutil
@@ -7,6 +7,10 @@ import sys
 from pathlib import Path
 
 import pytest
+
+from benchmark.models.lookup import find_model
+from benchmark.runner import fingerprint
+from benchmark.runner.fingerprint import INERT
 
 ROOT = Path(__file__).parents[2]
 FAULTS = {
@@ -23,7 +27,7 @@ FAULTS = {
 
 def copy_with(fault, folder):
     for package in ("benchmark", "baselines", "lfaa"):
-        shutil.copytree(ROOT / package, folder / package)
+        shutil.copytree(ROOT / package, folder / package, ignore=shutil.ignore_patterns("*.pyc"))
     file, right, wrong = FAULTS[fault]
     source = (folder / file).read_text()
     assert source.count(right) == 1
@@ -35,12 +39,22 @@ def copy_with(fault, folder):
 def test_the_gate_fails(fault, tmp_path):
     copy_with(fault, tmp_path)
     benchmark, data = [sys.executable, "-m", "benchmark"], os.environ.get("NIPS2017", "nips2017")
-    run = ["run", "--experiment", "gate", "--data", data, "--out", "run", "--strict"]
+    run = ["run", "--experiment", "gate", "--data", data, "--out", "run", "--cache", "units"]
     subprocess.run([*benchmark, *run], cwd=tmp_path, check=True)
     check = ["check", "run", "--baseline", ROOT / "results/gate"]
     assert subprocess.run([*benchmark, *check], cwd=tmp_path).returncode == 1
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_each_fault_still_fits_the_code(fault, tmp_path):
+def test_each_fault_changes_the_key_of_a_unit(fault, tmp_path, monkeypatch):
+    """Or a warm cache would hide it."""
+
+    def code_of_units(root):
+        monkeypatch.setattr(fingerprint, "OUR_ROOT", root)
+        monkeypatch.setattr(fingerprint, "INERT", {root / p.relative_to(ROOT) for p in INERT})
+        model = find_model("resnet50").sources[0].relative_to(ROOT)
+        files = "benchmark/runner/crafting.py", "baselines/mi_fgsm.py", "lfaa/attack.py", model
+        return [fingerprint.fingerprint(root / file) for file in files]
+
     copy_with(fault, tmp_path)
+    assert code_of_units(tmp_path) != code_of_units(ROOT)

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 ROUNDS = 5 if torch.cuda.is_available() else 3
-medians = defaultdict(dict)
+medians, notes = defaultdict(dict), []
 
 
 @pytest.fixture(scope="session")
@@ -35,6 +35,11 @@ def race(benchmark, processes):
     return run
 
 
+@pytest.fixture
+def note():
+    return notes.append
+
+
 def pytest_terminal_summary(terminalreporter):
     if medians:
         terminalreporter.section("the peer's median time over ours")
@@ -46,3 +51,5 @@ def pytest_terminal_summary(terminalreporter):
             if ours.startswith("ours") and not peer.startswith("ours")
         )
         terminalreporter.line(f"{group}: {', '.join(ratios)}")
+    for line in notes:
+        terminalreporter.line(line)

@@ -32,10 +32,11 @@ def ours():
 def plain():
     surrogate, generator = find_model("resnet50").load().to(DEVICE), PlainGenerator().to(DEVICE)
     optimiser = torch.optim.Adam(generator.parameters(), 5e-4, betas=(0.5, 0.999))
-    images, targets = sample()[0][:BATCH] / 255, torch.full((BATCH,), 62, device=DEVICE)
+    photos, targets = sample()[0] / 255, torch.full((BATCH,), 62, device=DEVICE)
     seen = []
 
     def step():
+        images = photos[torch.randint(len(photos) // 5, len(photos), (BATCH,), device=DEVICE)]
         pattern = 2 * EPS * blur(generator(images, targets), 3, 1, "constant")
         proposal = pattern + blur(images, 17, 4, "reflect")
         logits = surrogate(proposal.clamp(images - EPS, images + EPS).clamp(0, 1))
