@@ -12,6 +12,9 @@ from benchmark.attack.fields import Fraction
 from benchmark.attack.interface import Batch, Surrogate
 from benchmark.attack.mixup import FeatureMixup
 
+SHRINK = 4
+"""A layer is deep if it is at most a quarter as wide as the image."""
+
 
 class CFM(Logits):
     """Logits, with the features of other, clean images mixed into random deep layers.
@@ -34,8 +37,7 @@ class CFM(Logits):
     """How many images lend each other their features."""
 
     def snapshots(self, model: Surrogate, batch: Batch, steps: Sequence[int]) -> Iterator[Tensor]:
-        widest = batch.images.shape[-1] // 4
-        with closing(FeatureMixup(model, batch.images, widest, self.most_mixed)) as mixup:
+        with closing(FeatureMixup(model, batch.images, SHRINK, self.most_mixed)) as mixup:
             mixup.chance = self.chance
             yield from super().snapshots(model, batch, [count - 1 for count in steps])
 

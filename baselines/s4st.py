@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from typing import Literal
 
 import torch
 import torch.nn.functional as F
@@ -29,6 +30,7 @@ class S4ST(IterativeAttack):
     diversity: Fraction = 0.9
     """The chance that a cell is rescaled."""
     fill: Fraction = 0
+    swapped_margins: Literal[False] = False
     zoom: float = Field(1.9, ge=1, le=4)
     """The most that a cell is enlarged or shrunk."""
 

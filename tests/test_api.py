@@ -29,7 +29,7 @@ def test_craft_and_score_with_the_callers_modules(photos, attack):
 
 
 def test_a_generator_trains_only_on_photos_that_are_named(photos):
-    attack = "lfaa-plus@tile=8,high_pass=false,reach=1,affine=false,refine=false,budget=200"
+    attack = "lfaa-plus@tile=8,high_pass=false,reach=1,loss=margin,budget=120"
     with pytest.raises(BenchmarkError, match="train"):
         craft(photos[0], 0, attack, tinted())
     crafted = craft(photos[0], 0, attack, tinted(), train_data="training")
@@ -48,6 +48,12 @@ def test_a_generator_trains_only_on_photos_that_are_named(photos):
 def test_images_in_another_form_get_advice(photos, change, advice):
     with pytest.raises(BenchmarkError, match=advice):
         craft(change(photos[0]), 0, "mi-fgsm", tinted())
+
+
+def test_the_callers_flags_are_left_as_they_were(photos, monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", True)
+    score(photos[0], 0, [sharper()])
+    assert torch.backends.cudnn.allow_tf32
 
 
 def test_rounding_error_is_no_fault():

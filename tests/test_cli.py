@@ -59,6 +59,8 @@ TRAIN = "train --train-data sample --out g.safetensors"
         (f"{TABLE_2} --victim math:sqrt", "no arguments"),
         (f"{TABLE_2} --victim torch.nn:Identity", "logits"),
         (f"{TABLE_2} --attack lfaa@kk=2", "lfaa.k"),
+        (f"{TABLE_2} --attack lfaa-plus@smooth=true", "no bearing"),
+        (f"{TABLE_2} --attack torchattacks:PGD@steps=2.5", "integer"),
         (f"{TABLE_2} --attack torchattacks:CW", "targeted L∞"),
         (f"{TABLE_2} --attack cda-official@checkpoint=g.pth", "{target}"),
         (f"{TABLE_2} --attack cda-official@checkpoint=g.pth --target 24", "isn't a file"),

@@ -66,6 +66,13 @@ def test_nothing_is_sent_before_the_number_is_stated_and_agreed(cli, service):
     assert service.asked == []
 
 
+def test_no_other_command_can_reach_it(cli, service):
+    command = "run", "--experiment", "robustness", "--attack", "given@folder=crafted"
+    options = "--surrogate", "none", "--data", "clean", "--size", 40, *SCORE[4:]
+    assert "benchmark score" in cli(*command, *options, status=2).err
+    assert service.asked == []
+
+
 def test_labels_become_predictions_and_each_image_is_paid_for_once(cli, service):
     cli(*SCORE, "--yes")
     records = pd.read_csv("out/predictions.csv")

@@ -13,7 +13,7 @@ from scipy.io import savemat
 from toys import write_photos
 
 from benchmark.data import index
-from benchmark.data.classes import imagenet
+from benchmark.data.classes import Classes, imagenet
 from benchmark.data.imagenet import DEVKIT, GROUND_TRUTH, META
 from benchmark.data.photos import Photo, content_digests, decode, prepare
 from benchmark.data.sets import open_set
@@ -52,6 +52,16 @@ def test_a_class_by_index_id_or_name(text):
 def test_images_read_as_a_viewer_shows_them(tmp_path, mode, colour, kind, expected):
     Image.new(mode, (8, 8), colour).save(tmp_path / "a.JPEG", kind)
     assert decode(Photo(tmp_path, "a.JPEG")).getpixel((4, 4)) == expected
+
+
+def test_a_name_that_is_a_number_is_a_name_first():
+    classes = Classes.of(4, ["0", "1", "10", "2"])
+    assert [classes.find(text) for text in ("10", "2", "3")] == [2, 3, 3]
+
+
+def test_a_class_called_train_is_no_split(tmp_path):
+    touch(tmp_path, "bus/1.jpg", "train/2.jpg")
+    assert len(open_set(str(tmp_path), "train", 0)) == 2
 
 
 def test_exif_rotation_is_applied(tmp_path):

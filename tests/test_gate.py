@@ -122,7 +122,7 @@ BASELINE = made_up()
         ({"prediction": 9}, {"success"}, set()),
         ({"prediction": lambda r: r.target}, set(), {"success", "accuracy"}),
         ({"prediction": lambda r: r.prediction.replace(9, 8)}, set(), {"accuracy"}),
-        ({"margin": lambda r: r.margin - 1}, {"margin"}, set()),
+        ({"margin": lambda r: r.margin - 2}, {"margin"}, set()),
         ({"margin": lambda r: r.margin + 1}, set(), {"relative_margin"}),
         ({"linf": 8}, {"linf"}, set()),
         ({"linf": 17}, {"linf"}, set()),

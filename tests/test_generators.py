@@ -110,13 +110,18 @@ def test_each_rule_composes_as_its_paper_says():
     torch.testing.assert_close(inside(LFAA()), (low_pass(IMAGES, 4) + EPS)[..., 1:-1, 1:-1])
 
 
-@pytest.mark.parametrize("attack", [CDA, CGSP, LFAA])
-def test_shipped_generators_share_one_recipe_and_budget(attack):
+@pytest.mark.parametrize(
+    ("attack", "surrogates"),
+    [(CDA, ["resnet50"]), (CGSP, ["resnet50"]), (LFAA, ["resnet50", "densenet121"])],
+)
+def test_shipped_generators_share_one_recipe_and_budget(attack, surrogates):
     recipe = attack(**read_recipe("narrow"))
     cards = [card for card in map(read_card, recipe.shipped()) if len(card.targets) == 1]
     cards = [card for card in cards if card.attack == attack.title.lower()]
-    assert sorted(card.targets for card in cards) == [(62,), (150,), (426,), (843,)]
+    for surrogate in surrogates:
+        own = [card for card in cards if card.surrogate_sha256 == CATALOGUE[surrogate].sha256]
+        assert sorted(card.targets for card in own) == [(62,), (150,), (426,), (843,)]
+    assert len(cards) == 4 * len(surrogates)
     for card in cards:
         assert attack(**card.settings) == recipe
         assert card.curve[-1].seen >= 50_000
-        assert card.surrogate_sha256 == CATALOGUE["resnet50"].sha256

@@ -10,7 +10,7 @@ from lfaa.plus.attack import LFAAPlus
 IMAGES = torch.rand(4, 3, 40, 48, generator=torch.Generator().manual_seed(0))
 EPS = 16 / 255
 # The toy problem's classes are flat tints, which the high-pass would remove.
-TOY = "lfaa-plus@tile=8,high_pass=false,reach=1,affine=false,refine=false,budget=200"
+TOY = "lfaa-plus@tile=8,high_pass=false,reach=1,loss=margin,budget=120"
 
 
 def test_it_starts_as_equation_4():
@@ -53,7 +53,8 @@ def test_it_never_trains_on_samples_that_are_scored(toy):
 def test_a_shipped_generator_serves_only_if_its_effort_was_left_to_us():
     trained = LFAAPlus(budget=50_000, affine=True, conditional=True)
     assert LFAAPlus().misfits(trained, shipped=True) == []
-    assert LFAAPlus(budget=500).misfits(trained, shipped=True) == ["budget=500"]
+    assert LFAAPlus(budget=LFAAPlus().budget).misfits(trained, shipped=True)
+    assert LFAAPlus(budget=500, pretrained=True).misfits(trained, shipped=True) == ["budget=500"]
     assert LFAAPlus(k=4).misfits(trained, shipped=True) == ["k=4"]
     assert LFAAPlus(pretrained=False).misfits(trained, shipped=True) == ["pretrained=False"]
 

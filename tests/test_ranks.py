@@ -21,11 +21,14 @@ from pathlib import Path
 def attack(model, images, targets, eps):
     with open(f"crafted-by-{os.getpid()}", "a") as log:
         log.write("x" * len(images))
+    deadline = time.monotonic() + 60
     while Path("hold").exists() or len(list(Path().glob("crafted-by-*"))) < 2:
+        assert time.monotonic() < deadline, "no other process took a shard"
         time.sleep(0.01)
     return (images + eps * (2 * images.clone().uniform_() - 1)).clamp(0, 1)
 """
 RUN = ["-m", "benchmark", "run", "--experiment", "toy.toml", "--attack", "slow.py:attack"]
+RUN += ["--images", "96"]
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node", "2"]
 
 
@@ -37,7 +40,7 @@ def alone(toy, monkeypatch):
     write_photos(Path("photos"), 96)
     Path("slow.py").write_text(SLOW)
     Path("crafted-by-0").touch()
-    toy("--attack", "slow.py:attack", "--cache", "alone", "--device", "cpu")
+    toy("--attack", "slow.py:attack", "--images", 96, "--cache", "alone", "--device", "cpu")
     forget()
     return Path("out/predictions.csv").read_text()
 

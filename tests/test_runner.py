@@ -241,3 +241,21 @@ def test_a_rows_arithmetic_is_counted(toy):
     (row,) = toy("--surrogate", "conv.py:model").manifest["rows"]
     forward = 2 * 80 * 80 * 3 * 99 * 2
     assert row["crafting_tflop"] == pytest.approx(10 * 10 * 2 * forward / 1e12, rel=1e-3)
+
+
+def test_a_function_can_name_the_files_that_it_reads(toy):
+    Path("my.py").write_text(
+        "def attack(model, images, targets, eps):\n"
+        "    return images + eps * float(open('step').read())\n"
+        "attack.files = ['step']"
+    )
+    for step in (1, 0.5):
+        Path("step").write_text(str(step))
+        assert set(toy("--attack", "my.py:attack").records.linf) == {16 * step}
+
+
+def test_photos_with_no_label_do_not_count_as_wrong_answers(toy):
+    table = write_photos(Path("photos"), 84) / "labels.csv"
+    lines = table.read_text().splitlines()
+    table.write_text("\n".join([*lines[:14], *(f"{line[:6]},?" for line in lines[14:])]))
+    assert set(toy("--images", 84, "--victim", TINTED).summary.tasr) == {100}

@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -54,6 +55,19 @@ def test_photos_keep_their_shapes_and_never_share_a_name(cli):
     cli("score", "made", "--victim", SHARPER, "--out", "out")
     assert pd.read_csv("out/summary.csv").n[0] == 3
     assert "exists" in cli("attack", "in", "--target", 1, "--out", "made", *MODELS, status=2).err
+
+
+def test_an_interrupted_attack_is_finished_by_the_same_command(toy, cli, monkeypatch):
+    command = "attack", "photos", "--target", 4, "--out", "made", *MODELS
+    with monkeypatch.context() as patch:
+        patch.setattr("benchmark.runner.export.before_and_after", Mock(side_effect=OSError))
+        cli(*command, status=2)
+    cli(*command)
+    assert sorted(path.name for path in Path("made").iterdir()) == [
+        "adversarial",
+        "before-and-after",
+        "clean",
+    ]
 
 
 def test_png_names_never_collide():

@@ -15,7 +15,7 @@ from benchmark.experiments.files import Experiment
 from benchmark.experiments.protocol import grey_levels
 from benchmark.experiments.resolve import resolve
 from benchmark.files import seed_of
-from benchmark.models.hardware import Hardware
+from benchmark.models.hardware import Hardware, keeping_flags
 from benchmark.runner.crafter import Crafter
 from benchmark.runner.generators import GeneratorSupply
 from benchmark.runner.method import Method
@@ -25,6 +25,7 @@ from benchmark.runner.subject import Subject
 from benchmark.runner.workshop import Workshop
 
 
+@keeping_flags()
 def craft(
     images: Tensor,
     targets: ClassOrClasses,
@@ -55,6 +56,10 @@ def craft(
         asked = {"attacks": [attack], "targets": aims.unique().tolist(), "eps": eps, "seed": seed}
         asked |= {"size": side, "train_data": train_data and str(train_data)}
         crafter = _named(asked, subject, workshop)
+    elif isinstance(attack, GenerativeAttack):
+        raise BenchmarkError(
+            'Give a generative attack by name, such as "lfaa@k=3" or "my.py:Mine".'
+        )
     else:
         own = attack if isinstance(attack, Attack) else wrap(attack, repr(attack))()
         crafter = Crafter(own, subject.surrogate(workshop.hardware, False), workshop.hardware)

@@ -6,6 +6,7 @@ import pandas as pd
 from benchmark.cli.measure import announce_gaps, run_folder
 from benchmark.cli.progress import Meter
 from benchmark.experiments.files import read_experiment
+from benchmark.models.hardware import keeping_flags
 from benchmark.report.folder import SUMMARY, publish
 from benchmark.runner.execute import execute
 from benchmark.runner.job import set_up
@@ -13,6 +14,7 @@ from benchmark.runner.plan import make_plan
 from benchmark.runner.record import record
 
 
+@keeping_flags()
 def run(
     experiment: str = "table2",
     profile: str = "quick",

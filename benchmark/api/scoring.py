@@ -7,12 +7,13 @@ from torch import Tensor, nn
 from benchmark.api.images import ClassOrClasses, as_classes, as_pixels
 from benchmark.api.models import as_model
 from benchmark.errors import BenchmarkError
-from benchmark.models.hardware import Hardware
+from benchmark.models.hardware import Hardware, keeping_flags
 from benchmark.runner.batching import Batcher
 from benchmark.runner.pairs import NO_LABEL
 from benchmark.runner.scoring import classify
 
 
+@keeping_flags()
 def score(
     images: Tensor,
     targets: ClassOrClasses,

@@ -45,5 +45,7 @@ def _is_targeted(library_attack: Any) -> bool:
 
 
 def _kind(default: object) -> Any:
-    """A default of 0 doesn't say that the setting must be whole."""
-    return {int: int | float, type(None): Any}.get(type(default), type(default))
+    """A default of 0 or 1 doesn't say that the setting must be whole."""
+    if type(default) is int and default < 2:
+        return int | float
+    return Any if default is None else type(default)

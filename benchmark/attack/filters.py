@@ -3,6 +3,7 @@
 from functools import lru_cache
 from typing import Literal
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -26,6 +27,9 @@ def blur(images: Tensor, size: int, sigma: float, padding: Padding = "zeros") ->
 @lru_cache
 def _band(length: int, size: int, sigma: float, padding: Padding, device: torch.device) -> Tensor:
     """The matrix that blurs along an axis: row i is the blur of a single pixel at i."""
-    mode = "constant" if padding == "zeros" else padding
-    impulses = F.pad(torch.eye(length)[:, None], (size // 2, size // 2), mode)
-    return F.conv1d(impulses, gaussian(size, sigma)[None, None])[:, 0].to(device)
+    mode: Literal["constant", "reflect"] = "constant" if padding == "zeros" else "reflect"
+    # Unlike torch, NumPy can mirror an image that is narrower than the margin.
+    impulses = np.pad(np.eye(length, dtype=np.float32), ((0, 0), (size // 2,) * 2), mode)
+    return F.conv1d(torch.from_numpy(impulses)[:, None], gaussian(size, sigma)[None, None])[
+        :, 0
+    ].to(device)

@@ -2,11 +2,11 @@
 
 import inspect
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import ClassVar, Self
 
-from pydantic import PrivateAttr
+from pydantic import PrivateAttr, model_validator
 from torch import Tensor
 
 from benchmark.attack.budget import project
@@ -22,10 +22,20 @@ class GenerativeAttack(Recipe, Attack):
     has_own_recipe: ClassVar[bool] = False
     """If so, profiles leave its recipe alone, and it is quick enough to train unasked."""
 
+    fixed: ClassVar[Collection[str]] = ()
+    """The settings of a recipe that have no bearing on it, and so can't be changed."""
+
     smooth: bool = False
     """Whether the generator's output is blurred by a 3×3 Gaussian, as in C-GSP."""
 
     _generators: Sequence[Generator] = PrivateAttr(())
+
+    @model_validator(mode="after")
+    def _refuse_idle_settings(self) -> Self:
+        for name in self.fixed:
+            if getattr(self, name) != type(self).model_fields[name].default:
+                raise AttackError(f"'{name}' has no bearing on {self.title}. Leave it out.")
+        return self
 
     @abstractmethod
     def compose(self, images: Tensor, pattern: Tensor, eps: float) -> Tensor:

@@ -1,7 +1,8 @@
 """From `module:name` or `FILE.py:name` to an attack, be it a class or a plain function."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from torch import Tensor
 
@@ -42,5 +43,8 @@ def wrap(function: AttackFunction, name: str) -> type[Attack]:
 
         def craft(self, model: Surrogate, batch: Batch) -> Tensor:
             return function(model, batch.images, batch.targets, batch.eps)
+
+        def files(self, targets: Sequence[int]) -> list[Path]:
+            return [Path(file) for file in getattr(function, "files", ())]
 
     return FunctionAttack

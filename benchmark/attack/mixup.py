@@ -11,12 +11,14 @@ from benchmark.attack.interface import Surrogate
 class FeatureMixup:
     """Until `close`, each deep layer's output is mixed, by `chance`, with a clean image's.
 
-    The deep layers are the linear ones, and convolutions whose output is at most `widest` wide.
+    The deep layers are the linear ones, and convolutions whose output is narrower than the
+    network's input by `shrink` or more.
     Only passes that a gradient will follow are mixed.
     """
 
-    def __init__(self, model: Surrogate, clean: Tensor, widest: int, most: float) -> None:
-        self.widest, self.most, self.chance = widest, most, 0.0
+    def __init__(self, model: Surrogate, clean: Tensor, shrink: int, most: float) -> None:
+        self.shrink, self.most, self.chance = shrink, most, 0.0
+        self.widest = 0
         self.clean: dict[tuple[nn.Module, torch.Size], Tensor] = {}
         layers = cast(nn.Module, model).modules()
         mixable = (layer for layer in layers if isinstance(layer, nn.Conv2d | nn.Linear))
@@ -30,8 +32,9 @@ class FeatureMixup:
         for hook in self.hooks:
             hook.remove()
 
-    def _visit(self, layer: nn.Module, inputs: object, output: Tensor) -> Tensor:
+    def _visit(self, layer: nn.Module, inputs: tuple[Tensor], output: Tensor) -> Tensor:
         key, is_conv = (layer, output.shape[1:]), isinstance(layer, nn.Conv2d)
+        self.widest = self.widest or inputs[0].shape[-1] // self.shrink  # From the first layer.
         if self.recording and not (is_conv and output.shape[-1] > self.widest):
             self.clean[key] = output.clone()
         elif key in self.clean and output.requires_grad and torch.rand(()) < self.chance:

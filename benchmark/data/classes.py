@@ -37,10 +37,10 @@ class Classes:
         )
 
     def find(self, text: str) -> int:
-        """An index isn't checked here: the models are asked for its range."""
-        if is_index(key := _key(text)):
+        """A name comes first, even if it is a number. The models are asked for an index's range."""
+        matches = self._by_name.get(key := _key(text), [])
+        if is_index(key) and not matches:
             return int(key)
-        matches = self._by_name.get(key, [])
         if len(matches) == 1:
             return matches[0]
         if matches:

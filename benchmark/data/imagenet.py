@@ -27,9 +27,18 @@ def split_folder(root: Path, split: Split) -> Path:
     """The split's own folder if `root` holds the splits, and otherwise `root`."""
     for parent in ("", "ILSVRC/Data/CLS-LOC", "Data/CLS-LOC"):
         for name in SPLIT_FOLDERS[split]:
-            if (root / parent / name).is_dir():
-                return root / parent / name
+            if (folder := root / parent / name).is_dir() and not _is_a_class(folder):
+                return folder
     return root
+
+
+def _is_a_class(folder: Path) -> bool:
+    """CIFAR-100 and others have a class 'train': it has no folders, and no split beside it."""
+    if folder.name != "train":
+        return False
+    others = {path.name for path in folder.parent.iterdir() if path.is_dir()} - {"train"}
+    splits = others & {*SPLIT_FOLDERS["val"], "valid", "test"}
+    return bool(others) and not splits and not any(path.is_dir() for path in folder.iterdir())
 
 
 def label_flat_folder(folder: Path, files: list[str], find: FindClass) -> list[Photo]:

@@ -1,6 +1,7 @@
 """From a victim's name to a model: a defense, `FRONT+MODEL`, or an ordinary model."""
 
 import inspect
+import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -54,7 +55,8 @@ def find_victim(
     kind, behind = _split(name)
     if kind is None:
         return find(name)
-    defense, context = DEFENSES[kind], Context(size, seed, weights)
+    folder = weights or os.environ.get("BENCHMARK_WEIGHTS")
+    defense, context = DEFENSES[kind], Context(size, seed, Path(folder) if folder else None)
     chosen = defense.schema.parse(settings.get(kind, {}), owner=kind)
     if defense is HGD:
         return HGD(name, chosen, context)

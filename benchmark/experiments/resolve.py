@@ -102,7 +102,10 @@ def _choose(name: str, ours: list[Layer], theirs: list[Layer]) -> AttackChoice:
         for layer in (*ours, *theirs):
             Recipe.parse(_table([layer], TRAINING), owner=TRAINING)
         defaults = _table(ours, base) if kind.has_own_recipe else _table(ours, TRAINING, base)
+        # What is meant for every generator passes by one that has no such part.
+        idle = set(kind.fixed) - settings.keys()
         settings = defaults | _table(theirs, TRAINING, base)
+        settings = {key: value for key, value in settings.items() if key not in idle}
     attack = kind.parse(settings | inline, owner=base)
     return AttackChoice(
         name=name, reference=_reference(base), settings=attack.model_dump(mode="json")

@@ -15,6 +15,8 @@ from benchmark.experiments.protocol import NO_SURROGATE
 PAIR = ["content", "label", "target", "occurrence"]
 """What a pair is known by. A set may hold the same image twice."""
 
+ONNX = re.compile(r"^.+\.onnx(@\w+)?$", re.IGNORECASE)
+
 
 @dataclass(frozen=True)
 class Side:
@@ -90,11 +92,11 @@ def _clues(name: str, info: ModelInfo) -> list[str]:
 
 
 def _without_folders(name: str) -> str:
-    is_file = re.search(r"\.py:|\.onnx$", name)
+    is_file = ".py:" in name or ONNX.fullmatch(name)
     return re.sub(r"[^@]*[/\\]", "", name) if is_file else name
 
 
 def _without_checkpoint(name: str) -> str:
     if code := re.match(r"(.*?\.py:[^@]*)", name):
         return _without_folders(code[1])
-    return "*.onnx" if name.endswith(".onnx") else name
+    return ONNX.sub(r"*.onnx\1", name)

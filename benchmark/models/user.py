@@ -24,20 +24,30 @@ class UserModel(Model):
     ) -> None:
         self.name = self.title = self.origin = name
         self.network, self.sources = network, [Path(__file__), *filter(None, [source])]
-        probed = copy.deepcopy(network).cpu().eval()
+        try:
+            probed = copy.deepcopy(network).cpu().eval()
+        except Exception as error:
+            raise BenchmarkError(
+                f"{name} can't be copied ({type(error).__name__}). Remove any weight_norm or open "
+                "handle from it, or export it as ONNX."
+            ) from error
         try:
             logits = _probe(probed, size)
         except Exception as error:
             raise BenchmarkError(
                 f"{name} failed on a {size} px image ({type(error).__name__}: {error}). "
-                "Give the side that it takes as --size."
+                "Resize inside the module, or attack at its own side with --size."
             ) from error
         if not (isinstance(logits, Tensor) and logits.ndim == 2):
             raise BenchmarkError(
                 f"{name} must return a torch.nn.Module that gives N×classes logits."
             )
-        if not network.state_dict():
-            raise BenchmarkError(f"{name} hides its weights. Keep its networks as submodules.")
+        state = network.state_dict().values()
+        if not (state and all(isinstance(value, Tensor) for value in state)):
+            raise BenchmarkError(
+                f"{name} hides its weights. Keep its networks as plain submodules, or export it as "
+                "ONNX."
+            )
         self.classes, self.departures = classes_of(logits.shape[1])
         self.side = None if _takes_other_sizes(probed, size) else size
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from benchmark.attack.budget import accept, batch_of
+from benchmark.attack.budget import accept, batch_of, craft
 from benchmark.attack.generative import GenerativeAttack
 from benchmark.attack.generator import load_generator
 from benchmark.attack.interface import Attack, SteppedAttack
@@ -65,10 +65,9 @@ class Crafter:
                 # Po-Trip needs a class to push away from.
                 with torch.no_grad():
                     labels = self.model(pixels / 255).argmax(1).where(labels == NO_LABEL, labels)
-            batch = batch_of(pixels, labels, targets, eps)
             if earlier and isinstance(attack, SteppedAttack):
-                stages = attack.snapshots(self.model, batch, [*earlier, attack.steps])
+                batch = batch_of(pixels, labels, targets, eps)
+                for images in attack.snapshots(self.model, batch, [*earlier, attack.steps]):
+                    yield accept(attack, images, pixels, eps)
             else:
-                stages = iter([attack.craft(self.model, batch)])
-            for images in stages:
-                yield accept(attack, images, pixels, eps)
+                yield craft(attack, self.model, pixels, labels, targets, eps)

@@ -20,7 +20,9 @@ def execute(plan: Plan, work: Callable[[Sequence[Unit]], None]) -> None:
         work(units)
         _refuse_near_chance(plan, name)
     work(plan.training)
-    work(plan.crafting)
+    # Another run may finish a long unit, and so leave us the snapshots that it would have stored.
+    while pending := [unit for unit in plan.crafting if not unit.done]:
+        work(pending)
     work(plan.scoring)
 
 
@@ -30,10 +32,11 @@ def _refuse_near_chance(plan: Plan, name: str) -> None:
     if len(labelled) < FEWEST_IMAGES_TO_JUDGE or model.is_paid:
         return
     labels = torch.tensor([pair.label for pair in pairs])
+    known = labels != NO_LABEL
     predictions = torch.cat([unit.read()["prediction"] for unit in plan.clean[name]])
 
     def accuracy(offset: int) -> float:
-        return (predictions == labels + offset).float().mean().item()
+        return (predictions == labels + offset)[known].float().mean().item()
 
     if accuracy(0) > 1 / model.classes + NEAR_CHANCE:
         return

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -25,7 +26,9 @@ def check_free(folder: Path) -> None:
 
 
 def export(plan: Plan, row: Row, folder: Path) -> Iterator[Outcome]:
-    """Yields each outcome once it is written."""
+    """Yields each outcome as it is written. The folders are named only once they are whole."""
+    folder, final = folder / ".unfinished", folder
+    shutil.rmtree(folder, ignore_errors=True)
     table = io.StringIO()
     lines = csv.writer(table, lineterminator="\n")
     lines.writerow(["file", "label", "target"])
@@ -38,3 +41,6 @@ def export(plan: Plan, row: Row, folder: Path) -> Iterator[Outcome]:
         lines.writerow([f"./{outcome.file}", label, outcome.pair.target])
         yield outcome
     write_atomically(folder / CLEAN / "labels.csv", table.getvalue())
+    for name in (ADVERSARIAL, CLEAN, COMPARISON):
+        (folder / name).rename(final / name)
+    folder.rmdir()

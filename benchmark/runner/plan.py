@@ -83,9 +83,16 @@ class Plan:
         return list(dict.fromkeys(reasons))
 
 
-def make_plan(protocol: Protocol, workshop: Workshop, dry_run: bool = False) -> Plan:
-    """A dry run downloads nothing, and takes it that every download would work."""
+def make_plan(
+    protocol: Protocol, workshop: Workshop, dry_run: bool = False, asks_to_pay: bool = False
+) -> Plan:
+    """A dry run downloads nothing, and takes it that every download would work.
+
+    Only a caller that `asks_to_pay` before it executes the plan may have a paid victim.
+    """
     models = workshop.models(protocol)
+    if not asks_to_pay and (paid := [name for name, model in models.items() if model.is_paid]):
+        raise BenchmarkError(f"{paid[0]} charges for each image. Use it with `benchmark score`.")
     check_classes(list(models.values()), protocol.targets)
     classes = Classes.of(workshop.count_classes(protocol), protocol.classes)
     selection = select_pairs(protocol, classes, dry_run)
@@ -134,9 +141,6 @@ def _check_roles(protocol: Protocol, methods: list[Method], models: dict[str, Mo
     for name in protocol.surrogates if needy else ():
         if name not in models or not models[name].has_gradients:
             raise BenchmarkError(f"{name} can only be a victim. Choose another --surrogate.")
-    paid = [name for name, model in models.items() if model.is_paid]
-    if paid and not all(isinstance(method.attack, Given) for method in methods):
-        raise BenchmarkError(f"{paid[0]} charges for each image. Use it with `benchmark score`.")
 
 
 def _row(plan: Plan, supply: GeneratorSupply, surrogate: str, method: Method) -> Row:

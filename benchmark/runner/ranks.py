@@ -15,7 +15,8 @@ from benchmark.runner.unit import Tick, Unit
 
 def rank() -> tuple[int, int]:
     """This process's place, and how many there are."""
-    return int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
+    processes = int(os.environ.get("WORLD_SIZE", 1))
+    return int(os.environ.get("RANK", 0)) % processes, processes
 
 
 def perform(units: Sequence[Unit]) -> Iterator[tuple[Unit, Tick]]:

@@ -109,11 +109,13 @@ def _model_info(plan: Plan, name: str) -> ModelInfo:
 def _row_info(plan: Plan, row: Row, crafted: Columns) -> RowInfo:
     generators = tuple(map(_generator_info, row.generators))
     photos = sorted({generator["photos"] for generator in generators} - {PAPER_TRAINING_IMAGES})
+    sizes = sorted({generator["size"] for generator in generators} - {None, plan.protocol.size})
+    training = *map("photos={}".format, photos), *map("trained at {} px".format, sizes)
     return RowInfo(
         surrogate=row.surrogate,
         attack=row.method.name,
         title=row.method.title,
-        departures=(*row.method.attack.departures(), *map("photos={}".format, photos)),
+        departures=(*row.method.attack.departures(), *training),
         bounded=row.method.attack.bounded,
         reason=row.reason,
         generators=generators,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import torch
 from torch import Tensor
 
 from benchmark.attack.card import Card, Check
@@ -107,8 +108,14 @@ class Training(Unit):
         if checkpoint.exists():
             trainer.restore(checkpoint)
             yield Tick(self._share(trainer), f"resumed at {trainer.seen:,} images", resumed=True)
-        for check in trainer.run(checkpoint):
-            yield Tick(self._share(trainer), _describe(check) if check else "")
+        try:
+            for check in trainer.run(checkpoint):
+                yield Tick(self._share(trainer), _describe(check) if check else "")
+        except torch.OutOfMemoryError:
+            # Halving it unasked would change what is learned.
+            raise BenchmarkError(
+                "The GPU has no room for a training batch. Free it, or lower training.batch."
+            ) from None
         card = Card(
             attack=self.method.base,
             settings=self.attack.model_dump(mode="json"),

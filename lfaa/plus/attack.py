@@ -1,8 +1,8 @@
 from collections.abc import Callable, Sequence
-from typing import Literal, Self, cast
+from typing import Any, Literal, Self, cast
 
 import torch
-from pydantic import Field
+from pydantic import Field, model_validator
 from torch import Tensor, nn
 
 from benchmark.attack.fields import Count, Fraction, Positive
@@ -25,6 +25,7 @@ class LFAAPlus(GenerativeAttack):
 
     title = "LFAA+"
     has_own_recipe = looks_inside = True
+    fixed = ("smooth", "optimiser", "blocks", "dropout", "padding", "edge_init", "warmup")
 
     k: Sigma = 8
     reach: Positive = 3
@@ -36,7 +37,7 @@ class LFAAPlus(GenerativeAttack):
     fade: Fraction = 0.85
     """How much of their contrast the first training photos lose."""
     mixup: Fraction = 0.08
-    """The chance, late in training, that a deep layer of the surrogate is mixed."""
+    """The chance, once the easy lessons are over, that a deep layer of the surrogate is mixed."""
     pretrained: bool = True
     """Whether a shipped generator, which has trained for longer, may serve."""
 
@@ -47,8 +48,6 @@ class LFAAPlus(GenerativeAttack):
     budget: Count = 3200
     batch: Count = 4
     crop: int = Field(192, ge=64, le=PHOTO_SIDE)
-    warmup: float = Field(0, ge=0, le=0)
-    """It has a course of its own."""
     augment: bool = True
     affine: bool | Literal["late"] = "late"
     loss: Literal["ce", "logit", "margin", "half-margin"] = "half-margin"
@@ -57,6 +56,12 @@ class LFAAPlus(GenerativeAttack):
     held_out: Count = 20
     checks: Count = 4
     patience: int = Field(0, ge=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _train_as_asked(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """Whoever names an effort, even the default one, wants a generator trained with it."""
+        return {"pretrained": given.keys().isdisjoint(EFFORT), **given}
 
     def propose(self, generator: Generator, images: Tensor, targets: Tensor, eps: float) -> Tensor:
         low = low_pass(images, self.k)
@@ -85,7 +90,7 @@ class LFAAPlus(GenerativeAttack):
         return Course(surrogate, self.affine, self.budget, crops, self.fade, self.mixup)
 
     def batch_at(self, progress: float) -> tuple[int, int]:
-        """Easy lessons are quick ones. Hard ones give noisier gradients, and need larger batches."""
+        """Easy lessons are quick ones. Hard ones give noisier gradients, so need more images."""
         if round(progress * self.budget) < EASY_UNTIL:
             return self.batch, round(self.crop * EASY_CROP)
         return 2 * self.batch, self.crop

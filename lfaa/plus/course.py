@@ -11,7 +11,7 @@ from benchmark.attack.teacher import ZOOMS, Teacher
 CLEAR_BY, EASY_UNTIL, HARDEST_AT = 4000, 6000, 12_000
 """In images for each target."""
 WIDEST_ZOOMS = 0.6, 1.7
-LENDERS, MOST_MIXED = 32, 0.6
+LENDERS, SHRINK, MOST_MIXED = 32, 8, 0.6
 
 
 @dataclass
@@ -21,8 +21,7 @@ class Course(Teacher):
     mixup: float
 
     def __post_init__(self) -> None:
-        clean = self.crops(LENDERS)
-        self.mixer = FeatureMixup(self.surrogate, clean, clean.shape[-1] // 8, MOST_MIXED)
+        self.mixer = FeatureMixup(self.surrogate, self.crops(LENDERS), SHRINK, MOST_MIXED)
 
     def show(self, crops: Tensor, seen: int) -> Tensor:
         """Faded at first, so that a faint texture can already outweigh them."""

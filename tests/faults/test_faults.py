@@ -58,3 +58,5 @@ def test_each_fault_changes_the_key_of_a_unit(fault, tmp_path, monkeypatch):
 
     copy_with(fault, tmp_path)
     assert code_of_units(tmp_path) != code_of_units(ROOT)
+    shutil.copy(ROOT / FAULTS[fault][0], tmp_path / FAULTS[fault][0])
+    assert code_of_units(tmp_path) == code_of_units(ROOT)

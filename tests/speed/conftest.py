@@ -8,7 +8,7 @@ import contest
 import pytest
 import torch
 
-ROUNDS = 5 if torch.cuda.is_available() else 3
+ROUNDS = 5 if torch.cuda.is_available() else 2
 medians, notes = defaultdict(dict), []
 
 

@@ -47,7 +47,5 @@ def test_a_whole_run_beside_the_time_inside_its_networks(benchmark, cli, shared,
     command += ["--victim", "resnet50", "--victim", "densenet121"]
     benchmark.pedantic(cli, command, rounds=1)
     more = benchmark.stats.stats.median / sum(inside) - 1
-    note(
-        f"A whole run, once torch is imported: {more:.1%} more than its {sum(inside):.0f} s in networks"
-    )
+    note(f"A whole run, after imports: {more:.1%} more than its {sum(inside):.0f} s in networks")
     assert set(pd.read_csv("out/summary.csv").n) == {199}

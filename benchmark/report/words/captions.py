@@ -123,7 +123,9 @@ def _cautions(manifest: Manifest) -> list[str]:
 
 def _recipe(card: dict[str, Any], texture: bool) -> str:
     settings = card["settings"]
-    if texture:
+    if settings.get("refine"):
+        kind = f"textures of {settings['tile']} px, each with a tiny network"
+    elif texture:
         tile = f" of {settings['tile']} px" if settings.get("tile") else ""
         kind = f"textures, not networks: each is a learned tile{tile}"
     else:
@@ -131,6 +133,7 @@ def _recipe(card: dict[str, Any], texture: bool) -> str:
     if not card["curve"]:
         return kind
     sides = f"{settings['crop'] // 2} and " * bool(settings["warmup"]) + f"{settings['crop']} px"
+    sides = f"up to {sides}" if "refine" in settings else sides  # LFAA+ starts on smaller ones.
     return (
         f"{kind}. For each target they saw {card['curve'][-1]['seen']:,} crops of {sides}, "
         f"from {count(card['photos'], 'photo')}"

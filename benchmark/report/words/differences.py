@@ -73,7 +73,7 @@ def _models(manifest: Manifest, claim: Claim) -> list[str]:
     crafted = [row.surrogate for row in manifest.rows if not row.reason]
     surrogates = [models[name].title for name in crafted if name != NO_SURROGATE]
     missing = [names.model(manifest, name) for name, model in models.items() if model.reason]
-    skipped = [name for name in claim.victims if name not in protocol.victims]
+    skipped = [name for name in claim.victims if name not in models]
     changed = [
         f"{names.model(manifest, name)} has {', '.join(model.departures)}."
         for name, model in models.items()

@@ -10,8 +10,8 @@ from benchmark.experiments.layout import Metric, Panel
 from benchmark.experiments.protocol import NO_SURROGATE
 
 ABSENT = "n/a"
-OUTSIDE_CHECK = "logit-2021"
-"""The experiment that repeats another paper's table."""
+OUTSIDE_CHECKS = ("logit-2021", "cfm-2023")
+"""The experiments that repeat other papers' tables."""
 METRICS: dict[Metric, str] = {
     "tasr": "targeted success",
     "uasr": "untargeted success",
@@ -69,7 +69,7 @@ def mean(manifest: Manifest, panel: Panel) -> str:
 
 def quoted(manifest: Manifest) -> str:
     """The word that marks a quoted figure. In a report, 'paper' alone means the LFAA paper."""
-    return "published" if manifest.experiment == OUTSIDE_CHECK else "paper"
+    return "published" if manifest.experiment in OUTSIDE_CHECKS else "paper"
 
 
 def category(manifest: Manifest, index: int) -> str:

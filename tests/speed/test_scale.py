@@ -1,0 +1,30 @@
+"""From 1,000 to 10,000 images, on a model so small that all the time is the runner's own."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from toys import SHARPER, TINTED, write_photos
+
+MEASURED = """
+import resource, sys
+from benchmark.api import run
+run(sys.argv[1], "paper", device="cpu")
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024)
+"""
+
+
+@pytest.mark.parametrize("count", [1000, 10_000])
+def test_a_run(benchmark, tmp_path, monkeypatch, note, count):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("BENCHMARK_CACHE", "units")
+    fields = {"attacks": ["mi-fgsm@steps=1"], "surrogates": [TINTED], "victims": [SHARPER]}
+    fields |= {"data": str(write_photos(tmp_path / "photos", count)), "max_images": count}
+    fields |= {"targets": [0], "size": 80}
+    (tmp_path / "run.toml").write_text("\n".join(f"{k} = {json.dumps(v)}" for k, v in fields.items()))
+    benchmark.group = "Scale"
+    printed = benchmark.pedantic(subprocess.check_output, [[sys.executable, "-c", MEASURED, "run.toml"]])
+    note(f"{count:,} images peak at {int(printed)} MiB")
+    (predictions,) = tmp_path.glob("runs/*/predictions.csv")
+    assert len(predictions.read_text().splitlines()) == 1 + count * 5 // 6
