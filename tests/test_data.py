@@ -33,7 +33,7 @@ def labels(path, split="val", seed=0):
     return {photo.name: photo.label for photo in open_set(str(path), split, seed)}
 
 
-@pytest.mark.parametrize("text", ["62", PYTHON, "rock python", "Rock_Snake", " Python sebae "])
+@pytest.mark.parametrize("text", ["62", PYTHON, "rock python", "Rock_Snake", " Python\xa0sebae "])
 def test_a_class_by_index_id_or_name(text):
     assert imagenet().find(text) == 62
 

@@ -95,8 +95,10 @@ def read_names(path: Path) -> list[str]:
         raise BenchmarkError(
             f"Can't read {path} ({type(error).__name__}). Give a UTF-8 file with one class a line."
         ) from None
-    return [line.strip() for line in lines if line.strip()]
+    if not (names := [line.strip() for line in lines if line.strip()]):
+        raise BenchmarkError(f"{path} is empty. Give it one class a line.")
+    return names
 
 
 def _key(text: str) -> str:
-    return normalize("NFC", text).strip().casefold().replace("_", " ")
+    return " ".join(normalize("NFC", text).casefold().replace("_", " ").split())

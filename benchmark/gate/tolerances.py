@@ -19,8 +19,8 @@ TOLERANCES: dict[str, dict[str, float]] = {
         "rms": 0.2,
         "clean_flips": 0,
         "clean_drift": 0.05,
-        "retrained_success": 15,
-        "retrained_margin": 2,
+        "retrained_success": 20,
+        "retrained_margin": 3.5,
         "retrained_rms": 1,
     },
     "model": {

@@ -58,7 +58,7 @@ class _Grow(torch.autograd.Function):
         count, channels, height, width = features.shape
         buffer = features.new_empty(count, height, width, layers[-1].writes.stop).movedim(3, 1)
         buffer[:, :channels] = features
-        saved = []
+        saved: list[Tensor] = []
         for layer in layers:
             clamped = buffer[:, layer.reads].clamp(layer.floor, layer.ceiling)
             hidden = layer.squeeze.convolve(clamped, relu=True)

@@ -29,7 +29,7 @@ class Painter(nn.Module):
             nn.init.zeros_(self.refiner[-1].get_parameter("weight"))
 
     def forward(self, detail: Tensor, targets: Tensor, clues: Tensor) -> Tensor:
-        texture = self.reach * self.texture(detail, targets)
+        texture: Tensor = self.reach * self.texture(detail, targets)
         if self.high_pass:
             texture = texture - low_pass(texture, 8)
         change = texture - detail
@@ -38,7 +38,7 @@ class Painter(nn.Module):
             advice = self._refine(inputs, self.texture.rows(targets))
             touch, boost, erase = advice[:, :3], advice[:, 3:4], advice[:, 4:5]
             change = change + boost * texture - erase * detail + self.reach * touch
-        clipped = change.clamp(-1, 1)
+        clipped: Tensor = change.clamp(-1, 1)
         # Clipped pixels still teach the texture. Were they to teach the network, it would run away.
         return clipped + (texture - texture.detach()) * (clipped != change)
 

@@ -69,7 +69,7 @@ def _protocol(manifest: Manifest, claims: Sequence[Claim]) -> dict[str, list[str
 
 
 def _models(manifest: Manifest, claim: Claim) -> list[str]:
-    protocol, models = manifest.protocol, manifest.models
+    models = manifest.models
     crafted = [row.surrogate for row in manifest.rows if not row.reason]
     surrogates = [models[name].title for name in crafted if name != NO_SURROGATE]
     missing = [names.model(manifest, name) for name, model in models.items() if model.reason]
