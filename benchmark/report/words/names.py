@@ -39,8 +39,8 @@ def variant(changes: Sequence[str]) -> str:
 
 def departures(row: RowInfo) -> list[str]:
     """Those that a row's label doesn't show."""
-    shown = {*row.attack.partition("@")[2].split(","), "generator=texture"}
-    return [departure for departure in row.departures if departure not in shown]
+    shown = {*row.attack.partition("@")[2].lower().split(","), "generator=texture"}
+    return [departure for departure in row.departures if departure.lower() not in shown]
 
 
 def model(manifest: Manifest, name: str) -> str:
