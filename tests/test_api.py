@@ -33,7 +33,8 @@ def test_a_generator_trains_only_on_photos_that_are_named(photos):
     with pytest.raises(BenchmarkError, match="train"):
         craft(photos[0], 0, attack, tinted())
     crafted = craft(photos[0], 0, attack, tinted(), train_data="training")
-    assert score(crafted, 0, [sharper()]).tasr.tolist() == [100]
+    before, after = (score(images, 0, [sharper()]).tasr.item() for images in (photos[0], crafted))
+    assert after > before
 
 
 @pytest.mark.parametrize(

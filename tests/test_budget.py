@@ -31,7 +31,7 @@ def small(name, device="cpu"):
     attack = attack_class(attack_references()[name])
     if not issubclass(attack, GenerativeAttack):
         return attack(steps=3, step=1)
-    attack, hardware = attack(width=4, blocks=1), Hardware.choose(device)
+    attack, hardware = attack(width=4), Hardware.choose(device)
     network = hardware.place(attack.network(6, (0, 4))).eval()
     for weights in network.parameters():
         torch.nn.init.normal_(weights, std=0.3)

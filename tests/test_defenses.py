@@ -167,7 +167,7 @@ def test_a_users_model_gets_the_crafting_size_from_any_path(front, tmp_path, mon
     assert defenses_in(name) == front.split("+")
     assert model.prepare(SIZE, CPU, torch.float32)(noise(2) / 255).shape == (2, model.classes)
     files = [f"{kind.replace('-', '_')}.py" for kind in front.split("+")]
-    assert [source.name for source in model.sources] == [*files, "fd+rigid.py"]
+    assert [source.name for source in model.sources] == [*files, "user.py", "fd+rigid.py"]
 
 
 @pytest.mark.parametrize("name", ["resnet50", "timm:resnet18.a1_in1k", "models/c++/my.py:factory"])

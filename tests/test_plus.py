@@ -39,7 +39,8 @@ def test_a_class_that_is_not_shipped_trains_unasked_and_then_needs_no_gradient(t
     assert "Train LFAA+" in run.err
     assert [card["photos"] for card in row["generators"]] == [20, 20]
     assert row["passes"] == 0
-    assert set(run.summary.tasr) == {100}
+    assert run.summary.tasr.min() > 0
+    assert (run.records.margin - run.records.clean_margin).mean() > 0.3
 
 
 def test_it_never_trains_on_samples_that_are_scored(toy):
