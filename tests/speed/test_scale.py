@@ -13,10 +13,11 @@ from benchmark.data import index
 from benchmark.data.sets import open_set
 
 MEASURED = """
-import resource, sys
+import re, sys
 from benchmark.api import run
 run(sys.argv[1], "paper", device="cpu")
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024)
+# getrusage would give the peak of the process that started this one.
+print(int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) // 1024)
 """
 
 
