@@ -18,6 +18,7 @@ from lfaa.frequency import low_pass
 
 IMAGES = torch.rand(2, 3, 40, 52, generator=torch.Generator().manual_seed(0))
 EPS = 16 / 255
+FOUR = [62, 150, 426, 843]
 
 
 @pytest.mark.parametrize(
@@ -110,18 +111,14 @@ def test_each_rule_composes_as_its_paper_says():
     torch.testing.assert_close(inside(LFAA()), (low_pass(IMAGES, 4) + EPS)[..., 1:-1, 1:-1])
 
 
-@pytest.mark.parametrize(
-    ("attack", "surrogates"),
-    [(CDA, ["resnet50"]), (CGSP, ["resnet50"]), (LFAA, ["resnet50", "densenet121"])],
-)
-def test_shipped_generators_share_one_recipe_and_budget(attack, surrogates):
+@pytest.mark.parametrize(("attack", "on_densenet"), [(CDA, []), (CGSP, [62, 426]), (LFAA, FOUR)])
+def test_shipped_generators_share_one_recipe_and_budget(attack, on_densenet):
     recipe = attack(**read_recipe("narrow"))
     cards = [card for card in map(read_card, recipe.shipped()) if len(card.targets) == 1]
     cards = [card for card in cards if card.attack == attack.title.lower()]
-    for surrogate in surrogates:
+    for surrogate, targets in {"resnet50": FOUR, "densenet121": on_densenet}.items():
         own = [card for card in cards if card.surrogate_sha256 == CATALOGUE[surrogate].sha256]
-        assert sorted(card.targets for card in own) == [(62,), (150,), (426,), (843,)]
-    assert len(cards) == 4 * len(surrogates)
+        assert sorted(card.targets[0] for card in own) == targets
     for card in cards:
         assert attack(**card.settings) == recipe
         assert card.curve[-1].seen >= 50_000
