@@ -14,6 +14,8 @@ from benchmark.errors import BenchmarkError
 from benchmark.files import digest, write_atomically
 
 MANIFEST, PREDICTIONS, GALLERY = "manifest.json", "predictions.csv", "gallery.zip"
+CHECK_JSON, CHECK_XML = "check.json", "check.xml"
+"""What `benchmark check` says of the run."""
 CELL = ["surrogate", "attack", "victim"]
 COLUMNS = {
     "surrogate": "string",

@@ -30,12 +30,12 @@ def check(
     ] = None,
 ) -> None:
     """Compare a run with a baseline. Exits 0 for a pass, 1 for a regression, 2 if it can't."""
-    from benchmark.analysis.run import Run
+    from benchmark.analysis.run import CHECK_JSON, CHECK_XML, Run
     from benchmark.gate import json, junit, terminal
     from benchmark.gate.verdict import Verdict, judge
 
     check_writable(folder := out or run)
-    files = {folder / "check.json": json.render, folder / "check.xml": junit.render}
+    files = {folder / CHECK_JSON: json.render, folder / CHECK_XML: junit.render}
     for path in files:
         path.unlink(missing_ok=True)  # Not even a kill leaves an earlier pass behind.
     try:

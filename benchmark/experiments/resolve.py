@@ -41,9 +41,10 @@ def resolve(
 
     What a class's name means depends on the models, which `count_classes` looks at.
     """
+    defaults = read_profile(profile)
     written = [experiment.layer, experiment.profiles.get(profile, {})]
     typed = [options, *map(parse_override, overrides)]
-    fields = _fields([read_profile(profile), *written, *typed])
+    fields = _fields([defaults, *written, *typed])
     if "data" not in fields:
         raise BenchmarkError(
             f"The {profile} profile needs ImageNet. Give its folder as --data and --train-data."
@@ -57,7 +58,7 @@ def resolve(
     cards = [read_card(Path(file).expanduser()) for file in _texts(fields, "generators")]
     chosen = [*({card.attack: card.settings} for card in cards), *typed]
     recipe = {TRAINING: read_recipe(str(fields.pop("recipe", "paper")))}
-    ours = [recipe, read_profile(profile), *(written if experiment.name else ())]
+    ours = [recipe, defaults, *(written if experiment.name else ())]
     theirs = [*(() if experiment.name else written), *chosen]
     names = list(dict.fromkeys(_texts(fields, "attacks")))
     fields["attacks"] = [_choose(name, ours, theirs) for name in names]

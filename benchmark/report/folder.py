@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmark.analysis.run import GALLERY, MANIFEST, PREDICTIONS, Run
+from benchmark.analysis.run import CHECK_JSON, CHECK_XML, GALLERY, MANIFEST, PREDICTIONS, Run
 from benchmark.errors import BenchmarkError
 from benchmark.files import check_writable, write_atomically
 from benchmark.report import csv, html, latex, markdown
@@ -18,8 +18,6 @@ FORMATS: dict[str, Callable[[Report], str]] = {
 }
 SUMMARY = "summary.csv"
 REPORTS = {"report.html": "html", "report.md": "md", SUMMARY: "csv", "table.tex": "tex"}
-VERDICTS = ("check.json", "check.xml")
-"""What `benchmark check` said of the run that was here."""
 OUR_CHART = b'class="benchmark-chart"'
 
 
@@ -35,7 +33,7 @@ def check_replaceable(folder: Path) -> None:
 
 
 def publish(run: Run, folder: Path) -> Table:
-    for name in VERDICTS if (folder / MANIFEST).exists() else ():
+    for name in (CHECK_JSON, CHECK_XML) if (folder / MANIFEST).exists() else ():
         (folder / name).unlink(missing_ok=True)
     run.save(folder)
     report = Report([run])

@@ -15,12 +15,12 @@ from benchmark.runner.outcomes import Outcome, outcomes
 from benchmark.runner.pairs import NO_LABEL
 from benchmark.runner.plan import Plan, Row
 
-ADVERSARIAL, CLEAN, COMPARISON = "adversarial", "clean", "before-and-after"
+FOLDERS = ADVERSARIAL, CLEAN, COMPARISON = "adversarial", "clean", "before-and-after"
 
 
 def check_free(folder: Path) -> None:
     check_writable(folder)
-    for name in (ADVERSARIAL, CLEAN, COMPARISON):
+    for name in FOLDERS:
         if (folder / name).exists():
             raise BenchmarkError(f"{folder / name} exists. Remove it, or choose another --out.")
 
@@ -41,6 +41,6 @@ def export(plan: Plan, row: Row, folder: Path) -> Iterator[Outcome]:
         lines.writerow([f"./{outcome.file}", label, outcome.pair.target])
         yield outcome
     write_atomically(folder / CLEAN / "labels.csv", table.getvalue())
-    for name in (ADVERSARIAL, CLEAN, COMPARISON):
+    for name in FOLDERS:
         (folder / name).rename(final / name)
     folder.rmdir()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from benchmark.attack.card import Card
@@ -48,7 +49,7 @@ class GeneratorSupply:
         wanted = set(self.targets).difference(*(file.targets for file in files))
         if not wanted:
             return files
-        if data := self.data or (attack.has_own_recipe and self._spare_samples()):
+        if data := self.data or (attack.has_own_recipe and self._spare_samples):
             # Groups are of all the protocol's targets, so that they don't depend on --images.
             served = set(self.targets) - wanted
             pool = sorted(wanted.union(self.protocol.targets) - served)
@@ -98,6 +99,7 @@ class GeneratorSupply:
             *attack.misfits(type(attack).parse(card.settings), shipped),
         ]
 
+    @cached_property
     def _spare_samples(self) -> TrainingSet | None:
         """The sample photos that aren't being scored, if there are enough to learn from."""
         if self.scored is None or self.protocol.eps == 0:

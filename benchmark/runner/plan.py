@@ -94,7 +94,7 @@ def make_plan(
     if not asks_to_pay and (paid := [name for name, model in models.items() if model.is_paid]):
         raise BenchmarkError(f"{paid[0]} charges for each image. Use it with `benchmark score`.")
     check_classes(list(models.values()), protocol.targets)
-    classes = Classes.of(workshop.count_classes(protocol), protocol.classes)
+    classes = Classes.of(next(iter(models.values())).classes, protocol.classes)
     selection = select_pairs(protocol, classes, dry_run)
     check_classes(list(models.values()), selection.targets, [p.label for p in selection.pairs])
     methods = [Method.of(choice, selection.targets) for choice in protocol.attacks]

@@ -53,8 +53,7 @@ def record(plan: Plan, experiment: Experiment, profile: str, command: str | None
         layout=_layout(plan, experiment.layout),
         quoted=experiment.quoted,
     )
-    decimals = dict.fromkeys(COLUMNS, 3)
-    return Run(manifest, records.reset_index(drop=True).astype(COLUMNS).round(decimals), gallery)
+    return Run(manifest, records.reset_index(drop=True).astype(COLUMNS).round(3), gallery)
 
 
 def _cells(plan: Plan, crafted: list[Columns]) -> Iterator[pd.DataFrame]:

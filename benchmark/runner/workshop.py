@@ -4,7 +4,7 @@ import gc
 import platform
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -38,10 +38,10 @@ class Workshop:
 
     def models(self, protocol: Protocol) -> dict[str, Model]:
         """The surrogates and the victims."""
+        size, seed = protocol.size, protocol.seed
+        plain = partial(self._find, size=size)
 
         def find(name: str) -> Model:
-            size, seed = protocol.size, protocol.seed
-            plain = lambda name: self._find(name, size)  # noqa: E731
             return find_victim(name, size, protocol.defenses, self.weights, seed, plain)
 
         names = dict.fromkeys((*protocol.surrogates, *protocol.victims))
