@@ -175,7 +175,7 @@ def logit_2021():
 def odd_names():
     """Every kind of figure, with a user's text wherever it can go."""
     return made_up(
-        {ODD: 30, f"lfaa@{ODD}=1": 20},
+        {ODD: 30, f"lfaa@k={ODD}": 20},
         surrogates=(f"s{ODD}",),
         victims=(f"s{ODD}", f"v{ODD}"),
         targets={3: ODD, 4: "b"},

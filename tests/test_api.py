@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 import torch
 from toys import SHARPER, sharper, tinted
@@ -35,6 +37,12 @@ def test_a_generator_trains_only_on_photos_that_are_named(photos):
     crafted = craft(photos[0], 0, attack, tinted(), train_data="training")
     before, after = (score(images, 0, [sharper()]).tasr.item() for images in (photos[0], crafted))
     assert after > before
+
+
+def test_modules_with_the_same_weights_and_other_code_share_no_generator(photos):
+    for surrogate in tinted(), tinted(), torch.nn.Sequential(tinted(), torch.nn.Softsign()):
+        craft(photos[0], 0, "lfaa-plus@tile=8,budget=8", surrogate, train_data="training")
+    assert len([*Path("cache").glob("generator-*.safetensors")]) == 2
 
 
 @pytest.mark.parametrize(

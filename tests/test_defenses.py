@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+from made_up_checkpoints import write_checkpoints
 from PIL import Image
-from test_defenses_made_up import write_checkpoints
 from torch import nn
 from toys import TINTED
 
@@ -22,6 +22,7 @@ from benchmark.models.classifier import Classifier
 from benchmark.models.hardware import Hardware
 from benchmark.models.lookup import find_model
 from benchmark.models.model import Model
+from benchmark.models.user import UserModel
 
 CPU = torch.device("cpu")
 SIZE = 32
@@ -155,8 +156,16 @@ def test_rp_keeps_its_proportions_on_other_backbones(fixed, size, side):
     assert shown("rp+toy", Toy("toy", 224, fixed), size)[0].shape[-1] == side
 
 
+@pytest.mark.parametrize("front", ["rp", "nips-r3", "fd", "jpeg"])
+def test_a_flexible_model_is_defended_alike_whoever_supplies_it(front):
+    toy, images = Toy("toy", SIZE), noise(2, width=48) / 255
+    users = UserModel("toy", toy.load().network, SIZE)
+    ours, theirs = (victim(f"{front}+toy", find=lambda _, m=m: m).load(SIZE) for m in (toy, users))
+    assert torch.equal(ours(images), theirs(images))
+
+
 @pytest.mark.parametrize("front", ["rp", "nips-r3", "fd", "rp+fd"])
-def test_a_users_model_gets_the_crafting_size_from_any_path(front, tmp_path, monkeypatch):
+def test_a_rigid_model_gets_the_crafting_size_from_any_path(front, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("fd+rigid.py").write_text(
         "from torch import nn\n"

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from test_defenses_made_up import checkpoints, made_up_state
+from made_up_checkpoints import checkpoints, made_up_state
 from toys import TINTED
 
 from benchmark.defenses.lookup import describe, find_victim

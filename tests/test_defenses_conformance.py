@@ -7,7 +7,7 @@ from math import prod
 import numpy as np
 import pytest
 import torch
-from test_defenses_made_up import checkpoints, save
+from made_up_checkpoints import checkpoints, save
 
 from benchmark.defenses.checkpoint import Checkpoint
 from benchmark.defenses.fd import distil, quantise
@@ -113,3 +113,10 @@ def test_nips_r3s_views(reference):
     assert close["view_a"].float().mean() >= 0.99
     assert close["view_b"].all()
     assert close["view_v"].all()
+
+
+def test_the_layouts_are_the_authors(shared):
+    names = "hgd_res", "hgd_inres", "hgd_incepv3", "hgd_rex", "nrp", "nrp_resg"
+    for name, checkpoint in zip(names, checkpoints(None), strict=True):
+        manifest = json.loads((shared / "specs/conformance" / f"{name}.keys.json").read_text())
+        assert checkpoint.layout == {key: tuple(shape) for key, shape in manifest.items()}

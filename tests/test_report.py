@@ -32,6 +32,13 @@ def test_names_stay_text_in_every_format(toy, cli):
     assert Run.open(Path("out")).records.loc[0, ["attack", "image"]].tolist() == [NASTY, "=1+1.png"]
 
 
+def test_an_at_sign_in_a_path_is_no_setting(toy):
+    Path("me@work.py").write_text("def attack(model, images, targets, eps): return images")
+    toy("--attack", "me@work.py:attack", "--attack", "tim@steps=2,kernel=3")
+    assert "| **me@work.py:attack** |" in Path("out/report.md").read_text()
+    assert "| **TIM (steps=2,kernel=3)** |" in Path("out/report.md").read_text()
+
+
 @pytest.mark.parametrize("file", ["report.html", "report.md", "summary.csv", "table.tex"])
 def test_report_renders_again_what_the_run_wrote(toy, cli, file):
     toy()

@@ -5,8 +5,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import timm
+from made_up_checkpoints import write_checkpoints
 from safetensors.torch import save_file
-from test_defenses_made_up import write_checkpoints
 
 from benchmark.experiments.files import experiment_files, read_experiment
 from benchmark.experiments.resolve import resolve

@@ -102,6 +102,10 @@ def test_score_needs_the_clean_images_and_a_target(crafted):
     assert "--target" in crafted("made/adversarial", "--data", "photos", status=2).err
 
 
+def test_score_crafts_nothing(crafted):
+    assert "crafts nothing" in crafted("made", "--set", 'attacks=["given", "swap"]', status=2).err
+
+
 @pytest.mark.pretrained
 def test_the_readmes_photo(cli, example):
     photo = sample_photos()[0]

@@ -14,6 +14,7 @@ from benchmark.analysis.manifest import Manifest, RowInfo
 from benchmark.analysis.rates import Rate, difference
 from benchmark.analysis.summary import paper
 from benchmark.analysis.trials import Trials
+from benchmark.experiments.spelling import base_of
 
 OUR_METHOD = "lfaa-plus"
 
@@ -64,7 +65,7 @@ def is_texture(manifest: Manifest, row: RowInfo) -> bool:
     chosen = (attack.settings for attack in manifest.protocol.attacks if attack.name == row.attack)
     recipes = [card["settings"] for card in row.generators] or chosen
     textures = any(settings.get("generator") == "texture" for settings in recipes)
-    return textures or row.attack.partition("@")[0] == OUR_METHOD
+    return textures or base_of(row.attack) == OUR_METHOD
 
 
 def findings(claim: Claim, runs: Sequence[Trials]) -> list[Finding]:

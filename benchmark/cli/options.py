@@ -12,8 +12,8 @@ def what(metavar: str, description: str, *names: str) -> Any:
     return Option(*names, help=description, metavar=metavar, rich_help_panel=WHAT)
 
 
-def where(metavar: str, description: str, envvar: str | None = None) -> Any:
-    return Option(help=description, metavar=metavar, envvar=envvar, rich_help_panel=WHERE)
+def where(metavar: str, description: str) -> Any:
+    return Option(help=description, metavar=metavar, rich_help_panel=WHERE)
 
 
 Victims = Annotated[list[str] | None, what("MODEL", "To score on. Repeatable.")]
@@ -33,10 +33,10 @@ Device = Annotated[str, where("NAME", "auto, cpu, cuda or cuda:N.")]
 Precision = Annotated[str, where("NAME", "auto, fp32 or bf16. Scoring is fp32.")]
 Cache = Annotated[
     Path | None,
-    where("DIR", "The folder of finished work; by default in the user's cache.", "BENCHMARK_CACHE"),
+    where("DIR", "The folder of finished work; by default $BENCHMARK_CACHE, or the user's cache."),
 ]
 Weights = Annotated[
-    Path | None, where("DIR", "The folder of HGD's and NRP's checkpoints.", "BENCHMARK_WEIGHTS")
+    Path | None, where("DIR", "The folder of HGD's and NRP's checkpoints; or $BENCHMARK_WEIGHTS.")
 ]
 
 RunFolder = Annotated[

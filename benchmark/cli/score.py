@@ -66,9 +66,9 @@ def score(
     protocol, workshop = set_up(
         experiment, "quick", asked, overrides, device, "fp32", cache, weights
     )
-    plan = make_plan(protocol, workshop, asks_to_pay=True)
-    if len(plan.importing) < len(plan.rows) * len(plan.selection.shards) and not plan.reasons:
+    if [attack.name for attack in protocol.attacks] != experiment.layer["attacks"]:
         raise BenchmarkError("`score` crafts nothing. Use `benchmark run` for other attacks.")
+    plan = make_plan(protocol, workshop, asks_to_pay=True)
     announce_gaps(plan, strict)
     if unused := len(files) - len(plan.selection.pairs):
         say(f"{unused} of the {len(files)} images in {folder} aren't scored.", "yellow")

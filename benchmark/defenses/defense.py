@@ -2,7 +2,7 @@
 
 import inspect
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +15,6 @@ from benchmark.errors import Unavailable
 from benchmark.files import digest
 from benchmark.models.classifier import Classifier
 from benchmark.models.model import Model
-from benchmark.models.user import UserModel
 from benchmark.settings import Settings
 
 Chosen = TypeVar("Chosen", bound=Settings)
@@ -100,12 +99,13 @@ class Defense(Model, Generic[Chosen]):
         return digest(self.kind, *(part.sha256 for part in parts))
 
     def load(self, size: int | None = None) -> Classifier:
-        return self._assemble(lambda model: model.load(size))
+        return self.defend([model.load(size) for model in self.backbones])
 
     def prepare(
         self, size: int | None, device: torch.device, dtype: torch.dtype, sealed: bool = False
     ) -> Classifier:
-        return self._assemble(lambda model: model.prepare(size, device, dtype, sealed)).to(device)
+        classifiers = [model.prepare(size, device, dtype, sealed) for model in self.backbones]
+        return self.defend(classifiers).to(device)
 
     def shares_weights(self, other: Model) -> bool:
         """An attack on the bare backbone hasn't seen the defense, so it isn't white-box."""
@@ -113,10 +113,3 @@ class Defense(Model, Generic[Chosen]):
             other.sha256,
             other.origin,
         )
-
-    def _assemble(self, load: Callable[[Model], Classifier]) -> Classifier:
-        classifiers = [load(model) for model in self.backbones]
-        for model, classifier in zip(self.backbones, classifiers, strict=True):
-            if isinstance(model, UserModel):
-                classifier.side = self.context.size  # The only size that it is known to take.
-        return self.defend(classifiers)

@@ -22,7 +22,7 @@ from benchmark.experiments.files import (
     read_recipe,
 )
 from benchmark.experiments.protocol import AttackChoice, Protocol
-from benchmark.experiments.spelling import parse_override, split_settings
+from benchmark.experiments.spelling import base_of, parse_override, settings_of
 
 TRAINING = "training"
 """The table of settings that every generative attack takes, which keeps their budgets equal."""
@@ -69,7 +69,7 @@ def resolve(
         if kind in used
     }
 
-    tables = [*(split_settings(name)[0] for name in names), *fields["defenses"]]
+    tables = [*map(base_of, names), *fields["defenses"]]
     generative = any(issubclass(_class_of(name), GenerativeAttack) for name in names)
     _refuse_stray_tables(typed, [*tables, TRAINING] if generative else tables)
     _refuse_stray_tables(written, [*tables, *attack_references(), *DEFENSE_SETTINGS, TRAINING])
@@ -97,7 +97,7 @@ def _fields(layers: list[Layer]) -> Layer:
 
 def _choose(name: str, ours: list[Layer], theirs: list[Layer]) -> AttackChoice:
     """`ours` are the layers that ship, and `theirs` those that the user wrote."""
-    (base, inline), kind = split_settings(name), _class_of(name)
+    base, kind = base_of(name), _class_of(name)
     settings = _table([*ours, *theirs], base)
     if issubclass(kind, GenerativeAttack):
         for layer in (*ours, *theirs):
@@ -107,7 +107,7 @@ def _choose(name: str, ours: list[Layer], theirs: list[Layer]) -> AttackChoice:
         idle = set(kind.fixed) - settings.keys()
         settings = defaults | _table(theirs, TRAINING, base)
         settings = {key: value for key, value in settings.items() if key not in idle}
-    attack = kind.parse(settings | inline, owner=base)
+    attack = kind.parse(settings | settings_of(name), owner=base)
     return AttackChoice(
         name=name, reference=_reference(base), settings=attack.model_dump(mode="json")
     )
@@ -119,7 +119,7 @@ def _table(layers: list[Layer], *names: str) -> dict[str, Any]:
 
 
 def _class_of(name: str) -> type[Attack]:
-    return attack_class(_reference(split_settings(name)[0]))
+    return attack_class(_reference(base_of(name)))
 
 
 def _reference(name: str) -> str:

@@ -15,11 +15,19 @@ def parse_override(text: str) -> dict[str, Any]:
     return {table: {name: _value(literal)}} if table else {name: _value(literal)}
 
 
-def split_settings(name: str) -> tuple[str, dict[str, Any]]:
+def split_name(name: str) -> tuple[str, list[str]]:
     """`lfaa@k=2,smooth=false` is the attack `lfaa`, and two settings for that row alone."""
-    base, *parts = re.split(r"@(?=\w+=)", name, maxsplit=1)
-    pairs = (pair.partition("=") for part in parts for pair in re.split(r",(?=\w+=)", part))
-    return base, {key: _value(literal) for key, _, literal in pairs}
+    base, *rest = re.split(r"@(?=\w+=)", name, maxsplit=1)
+    return base, [setting for text in rest for setting in re.split(r",(?=\w+=)", text)]
+
+
+def base_of(name: str) -> str:
+    return split_name(name)[0]
+
+
+def settings_of(name: str) -> dict[str, Any]:
+    pairs = (setting.partition("=") for setting in split_name(name)[1])
+    return {key: _value(literal) for key, _, literal in pairs}
 
 
 def _value(literal: str) -> Any:

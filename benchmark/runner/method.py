@@ -7,7 +7,7 @@ from benchmark.attack.interface import Attack, SteppedAttack
 from benchmark.attack.lookup import attack_class
 from benchmark.errors import BenchmarkError
 from benchmark.experiments.protocol import AttackChoice
-from benchmark.experiments.spelling import split_settings
+from benchmark.experiments.spelling import base_of
 from benchmark.files import digest, file_digest
 from benchmark.plugins import locate
 from benchmark.runner.fingerprint import fingerprint
@@ -32,7 +32,7 @@ class Method:
     @property
     def base(self) -> str:
         """Its name, without a row's own settings."""
-        return split_settings(self.name)[0]
+        return base_of(self.name)
 
     @property
     def is_ours(self) -> bool:

@@ -15,9 +15,10 @@ def make_gallery(plan: Plan) -> Gallery:
     files = {}
     for index in list(firsts.values())[:MOST_PAIRS]:
         shard, place = places[index]
-        files[Gallery.name(index)] = png(shards[shard].pixels(slice(place, place + 1))[0])
+        one = slice(place, place + 1)
+        files[Gallery.name(index)] = png(shards[shard].pixels(one)[0])
         for number, row in enumerate(plan.rows):
             if row.images:
-                crafted = plan.workshop.store.pixels(row.images[shard].key)
-                files[Gallery.name(index, number)] = png(crafted[place])
+                crafted = plan.workshop.store.pixels(row.images[shard].key, one)
+                files[Gallery.name(index, number)] = png(crafted[0])
     return Gallery(files)

@@ -1,10 +1,11 @@
 """Finished units, one file each, named by a hash of all that went into them."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
@@ -37,11 +38,15 @@ class Store:
     def __contains__(self, key: str) -> bool:
         return self.path(key).exists()
 
-    def pixels(self, key: str) -> Tensor:
-        return self._read(key, lambda name: name == "pixels")["pixels"]
+    # What is read is copied, since a view would keep the file mapped, and a process has few maps.
+    def pixels(self, key: str, rows: slice = slice(None)) -> Tensor:
+        with self._open(key) as file:
+            pixels: Tensor = file.get_tensor("pixels")[rows].clone()
+        return pixels
 
     def figures(self, key: str) -> dict[str, Tensor]:
-        return self._read(key, lambda name: name != "pixels")
+        with self._open(key) as file:
+            return {name: file.get_tensor(name).clone() for name in {*file.keys()} - {"pixels"}}
 
     def write(self, key: str, tensors: dict[str, Tensor]) -> None:
         write_atomically(self.path(key), save(tensors))
@@ -58,11 +63,11 @@ class Store:
                 claimed = True
             yield claimed
 
-    def _read(self, key: str, wanted: Callable[[str], bool]) -> dict[str, Tensor]:
+    @contextmanager
+    def _open(self, key: str) -> Iterator[Any]:
         try:
             with safe_open(self.path(key), "pt") as file:
-                # Copied, since a view would keep the file mapped, and a process has few maps.
-                return {name: file.get_tensor(name).clone() for name in filter(wanted, file.keys())}
+                yield file
         except SafetensorError as error:
             raise BenchmarkError(
                 f"{self.path(key)} is damaged. Delete it, and run again."

@@ -7,6 +7,7 @@ import numpy as np
 
 from benchmark.analysis.manifest import Manifest, RowInfo
 from benchmark.analysis.summary import COSTED_IMAGES, Figures, RowSummary, by_surrogate, paper
+from benchmark.experiments.spelling import split_name
 from benchmark.report.figures import svg
 from benchmark.report.figures.svg import Axis, Bar, Chart, Point, Series
 from benchmark.report.words import names
@@ -75,15 +76,16 @@ def _victims(manifest: Manifest, rows: Rows, crafted: str) -> Iterator[Chart]:
 
 def _sweep(manifest: Manifest, rows: Rows, crafted: str) -> Iterator[Chart]:
     """A chart for each attack and setting that has rows such as `lfaa@k=2`."""
-    sweeps: dict[str, dict[str, RowSummary]] = {}
+    sweeps: dict[tuple[str, str], dict[str, RowSummary]] = {}
     for row in rows:
-        swept, _, value = row.info.attack.rpartition("=")
-        if "@" in swept:
-            sweeps.setdefault(swept, {})[value] = row
-    for swept, members in sweeps.items():
+        base, settings = split_name(row.info.attack)
+        if settings:
+            setting, _, value = ",".join(settings).rpartition("=")
+            sweeps.setdefault((base, setting), {})[value] = row
+    for (base, setting), members in sweeps.items():
         places = _places(list(members))
         ordered = sorted(zip(places, members.values(), strict=True), key=lambda pair: pair[0])
-        first, setting = ordered[0][1], swept.partition("@")[2]
+        first = ordered[0][1]
         series = [
             Series(
                 _victim(manifest, cell),
@@ -99,7 +101,7 @@ def _sweep(manifest: Manifest, rows: Rows, crafted: str) -> Iterator[Chart]:
         title = names.heading(f"success of {attack} against {setting}", crafted)
         caption = _covers(manifest, first.mean) if first.mean else ""
         picture = svg.lines(title, Axis(setting, dict(zip(places, members, strict=True))), series)
-        yield Chart(f"sweep-{swept}-{first.info.surrogate}", title, caption, picture)
+        yield Chart(f"sweep-{base}-{setting}-{first.info.surrogate}", title, caption, picture)
 
 
 def _frontier(manifest: Manifest, rows: Rows, crafted: str) -> Iterator[Chart]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from benchmark.analysis.claims import Claim, read_claims
 from benchmark.analysis.manifest import Manifest
 from benchmark.experiments.protocol import NO_SURROGATE
+from benchmark.experiments.spelling import base_of
 from benchmark.report.words import captions, names
 from benchmark.report.words.names import count, join
 
@@ -54,8 +55,8 @@ def differences(manifests: dict[str, Manifest]) -> list[Difference]:
 
 def _protocol(manifest: Manifest, claims: Sequence[Claim]) -> dict[str, list[str]]:
     protocol = manifest.protocol
-    claimed = {name.partition("@")[0] for claim in claims for name in claim.ahead + claim.behind}
-    rows = [row for row in manifest.rows if row.attack.partition("@")[0] in claimed]
+    claimed = {base_of(name) for claim in claims for name in claim.ahead + claim.behind}
+    rows = [row for row in manifest.rows if base_of(row.attack) in claimed]
     others = [row for row in rows if not row.generators and not row.reason]
     targets = count(len(manifest.target_names), "target")
     return {

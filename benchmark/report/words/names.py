@@ -8,6 +8,7 @@ from benchmark.analysis.rates import Rate
 from benchmark.analysis.verdicts import OUR_METHOD, is_texture
 from benchmark.experiments.layout import Metric, Panel
 from benchmark.experiments.protocol import NO_SURROGATE
+from benchmark.experiments.spelling import base_of, split_name
 
 ABSENT = "n/a"
 OUTSIDE_CHECKS = ("logit-2021", "cfm-2023")
@@ -21,15 +22,19 @@ METRICS: dict[Metric, str] = {
 
 def label(manifest: Manifest, row: RowInfo, inline: bool = True) -> str:
     """A row's title, with all that it must never be shown without."""
-    attack, _, settings = row.attack.partition("@")
-    namesakes = {r.attack.partition("@")[0] for r in manifest.rows if r.title == row.title}
-    tags = [settings * inline, "ours" * is_ours(row), "texture" * is_texture(manifest, row)]
+    attack, settings = split_name(row.attack)
+    namesakes = {base_of(r.attack) for r in manifest.rows if r.title == row.title}
+    tags = [
+        ",".join(settings) * inline,
+        "ours" * is_ours(row),
+        "texture" * is_texture(manifest, row),
+    ]
     title = row.title if len(namesakes) == 1 else attack
     return f"{title} ({', '.join(filter(None, tags))})" if any(tags) else title
 
 
 def is_ours(row: RowInfo) -> bool:
-    return row.attack.partition("@")[0] == OUR_METHOD
+    return base_of(row.attack) == OUR_METHOD
 
 
 def variant(changes: Sequence[str]) -> str:
@@ -39,7 +44,7 @@ def variant(changes: Sequence[str]) -> str:
 
 def departures(row: RowInfo) -> list[str]:
     """Those that a row's label doesn't show."""
-    shown = {*row.attack.partition("@")[2].lower().split(","), "generator=texture"}
+    shown = {*map(str.lower, split_name(row.attack)[1]), "generator=texture"}
     return [departure for departure in row.departures if departure.lower() not in shown]
 
 

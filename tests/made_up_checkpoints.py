@@ -1,6 +1,5 @@
 """Checkpoints that have the layouts of HGD's and NRP's, and weights that mean nothing."""
 
-import json
 from argparse import Namespace
 from functools import cache
 from math import prod
@@ -48,10 +47,3 @@ def made_up_state(layout):
         key: tensor(shape, key.endswith(("weight", "var")), 6 if ".conv." in key else 2)
         for key, shape in layout.items()
     }
-
-
-def test_the_layouts_are_the_authors(shared):
-    names = "hgd_res", "hgd_inres", "hgd_incepv3", "hgd_rex", "nrp", "nrp_resg"
-    for name, checkpoint in zip(names, checkpoints(None), strict=True):
-        manifest = json.loads((shared / "specs/conformance" / f"{name}.keys.json").read_text())
-        assert checkpoint.layout == {key: tuple(shape) for key, shape in manifest.items()}
