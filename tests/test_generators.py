@@ -111,7 +111,7 @@ def test_each_rule_composes_as_its_paper_says():
     torch.testing.assert_close(inside(LFAA()), (low_pass(IMAGES, 4) + EPS)[..., 1:-1, 1:-1])
 
 
-@pytest.mark.parametrize(("attack", "on_densenet"), [(CDA, []), (CGSP, [62, 426]), (LFAA, FOUR)])
+@pytest.mark.parametrize(("attack", "on_densenet"), [(CDA, []), (CGSP, FOUR), (LFAA, FOUR)])
 def test_shipped_generators_share_one_recipe_and_budget(attack, on_densenet):
     recipe = attack(**read_recipe("narrow"))
     cards = [card for card in map(read_card, recipe.shipped()) if len(card.targets) == 1]
