@@ -10,8 +10,8 @@ from benchmark.models.hardware import keeping_flags
 from benchmark.report.folder import SUMMARY, publish
 from benchmark.runner.execute import execute
 from benchmark.runner.job import set_up
+from benchmark.runner.output.record import record
 from benchmark.runner.plan import make_plan
-from benchmark.runner.record import record
 
 
 @keeping_flags()

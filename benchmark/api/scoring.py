@@ -10,7 +10,7 @@ from benchmark.errors import BenchmarkError
 from benchmark.models.hardware import Hardware, keeping_flags
 from benchmark.runner.batching import Batcher
 from benchmark.runner.pairs import NO_LABEL
-from benchmark.runner.scoring import classify
+from benchmark.runner.units.scoring import classify
 
 
 @keeping_flags()

@@ -14,7 +14,7 @@ from benchmark.cli.options import what
 from benchmark.errors import BenchmarkError
 
 if TYPE_CHECKING:
-    from benchmark.runner.outcomes import Outcome
+    from benchmark.runner.output.outcomes import Outcome
 
 
 def attack(
@@ -41,8 +41,8 @@ def attack(
     from benchmark.cli.progress import Meter
     from benchmark.experiments.files import read_command
     from benchmark.runner.execute import execute
-    from benchmark.runner.export import check_free, export
     from benchmark.runner.job import set_up
+    from benchmark.runner.output.export import check_free, export
     from benchmark.runner.plan import make_plan
 
     asked = {

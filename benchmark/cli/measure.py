@@ -11,9 +11,9 @@ from benchmark.experiments.files import Experiment
 from benchmark.report import terminal
 from benchmark.report.folder import check_replaceable, publish
 from benchmark.runner.execute import execute
+from benchmark.runner.output.record import record
 from benchmark.runner.plan import Plan
 from benchmark.runner.ranks import rank
-from benchmark.runner.record import record
 
 
 def run_folder(out: Path | None, name: str) -> Path:

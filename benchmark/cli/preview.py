@@ -10,7 +10,7 @@ from benchmark.cli.console import duration, results
 from benchmark.data.sets import pending_download
 from benchmark.models.model import Model
 from benchmark.runner.estimate import seconds_per_cost
-from benchmark.runner.unit import Unit
+from benchmark.runner.units.unit import Unit
 from benchmark.runner.workshop import Workshop
 
 

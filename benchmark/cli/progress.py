@@ -8,7 +8,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from benchmark.cli.console import duration, messages, say
 from benchmark.runner.ranks import perform, rank
-from benchmark.runner.unit import Tick, Unit
+from benchmark.runner.units.unit import Tick, Unit
 
 LOG_EVERY_SECONDS = 60
 

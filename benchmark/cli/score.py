@@ -39,10 +39,10 @@ def score(
     from benchmark.data.index import image_files
     from benchmark.data.photos import Photo, survey
     from benchmark.experiments.files import read_command
-    from benchmark.runner.asking import paid_requests
-    from benchmark.runner.export import ADVERSARIAL, CLEAN
     from benchmark.runner.job import set_up
+    from benchmark.runner.output.export import ADVERSARIAL, CLEAN
     from benchmark.runner.plan import make_plan
+    from benchmark.runner.units.asking import paid_requests
 
     if (folder / ADVERSARIAL).is_dir() and (folder / CLEAN).is_dir():
         folder, data = folder / ADVERSARIAL, data or str(folder / CLEAN)

@@ -9,7 +9,7 @@ from typing import Any
 
 from benchmark.defenses.defense import Context, Defense
 from benchmark.defenses.fd import FD
-from benchmark.defenses.hgd import HGD
+from benchmark.defenses.hgd.ensemble import HGD
 from benchmark.defenses.jpeg import JPEG
 from benchmark.defenses.nips_r3 import NipsR3
 from benchmark.defenses.nrp import NRP

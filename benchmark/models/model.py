@@ -11,7 +11,7 @@ from torch import Tensor
 
 from benchmark.files import digest
 from benchmark.models.classifier import Classifier
-from benchmark.models.tuning import tuned
+from benchmark.models.fast.tuning import tuned
 
 
 class Model(ABC):

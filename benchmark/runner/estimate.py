@@ -6,8 +6,8 @@ import timm
 import torch
 
 from benchmark.models.classifier import Classifier
+from benchmark.models.fast.tuning import tuned
 from benchmark.models.hardware import Hardware
-from benchmark.models.tuning import tuned
 
 
 def seconds_per_cost(hardware: Hardware) -> float:

@@ -7,7 +7,7 @@ import torch
 from benchmark.errors import BenchmarkError
 from benchmark.runner.pairs import NO_LABEL
 from benchmark.runner.plan import Plan
-from benchmark.runner.unit import Unit
+from benchmark.runner.units.unit import Unit
 
 FEWEST_IMAGES_TO_JUDGE = 10
 NEAR_CHANCE = 0.05

@@ -16,7 +16,7 @@ from benchmark.files import file_digest
 from benchmark.runner.crafter import GeneratorFile
 from benchmark.runner.method import Method
 from benchmark.runner.subject import Subject
-from benchmark.runner.training import Training, TrainingSet, plan_training
+from benchmark.runner.units.training import Training, TrainingSet, plan_training
 from benchmark.runner.workshop import Workshop
 
 FEWEST_SAMPLES = 8

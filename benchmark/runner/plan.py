@@ -11,17 +11,17 @@ from benchmark.errors import BenchmarkError, Unavailable
 from benchmark.experiments.protocol import NO_SURROGATE, Protocol
 from benchmark.models.lookup import check_classes
 from benchmark.models.model import Model
-from benchmark.runner.asking import Asking
 from benchmark.runner.crafter import GeneratorFile
-from benchmark.runner.crafting import Crafting
 from benchmark.runner.generators import GeneratorSupply
-from benchmark.runner.importing import Importing, plan_imports
 from benchmark.runner.method import Method
 from benchmark.runner.pairs import Selection, Shard, select_pairs
-from benchmark.runner.scoring import Scoring
 from benchmark.runner.subject import Subject
-from benchmark.runner.training import Training, TrainingSet, plan_training
-from benchmark.runner.unit import Unit
+from benchmark.runner.units.asking import Asking
+from benchmark.runner.units.crafting import Crafting
+from benchmark.runner.units.importing import Importing, plan_imports
+from benchmark.runner.units.scoring import Scoring
+from benchmark.runner.units.training import Training, TrainingSet, plan_training
+from benchmark.runner.units.unit import Unit
 from benchmark.runner.workshop import Workshop
 
 

@@ -10,7 +10,7 @@ from itertools import zip_longest
 
 from torch import Tensor
 
-from benchmark.runner.unit import Tick, Unit
+from benchmark.runner.units.unit import Tick, Unit
 
 
 def rank() -> tuple[int, int]:

@@ -10,7 +10,6 @@ from benchmark.files import digest
 from benchmark.models.classifier import Classifier
 from benchmark.models.hardware import Hardware
 from benchmark.models.model import Model
-from benchmark.runner.arithmetic import teraflop
 from benchmark.runner.fingerprint import fingerprint
 
 
@@ -36,12 +35,6 @@ class Subject:
     def key(self) -> str:
         sources = [*map(fingerprint, dict.fromkeys(self.model.sources))]
         return digest(self.sha256, self.size, self.model.origin, sources)
-
-    @cached_property
-    def teraflop(self) -> float:
-        """Of one image's forward pass."""
-        classifier = self.model.load(self.size)
-        return teraflop(lambda: classifier(torch.zeros(1, 3, self.side, self.side)))
 
     def surrogate(self, hardware: Hardware, sealed: bool) -> Classifier:
         return self.model.prepare(self.size, hardware.device, hardware.dtype, sealed)

@@ -1,0 +1,1 @@
+"""HGD: four denoisers, each with a classifier of its own."""

@@ -1,0 +1,42 @@
+from collections.abc import Sequence
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from benchmark.defenses.batches import in_pieces
+from benchmark.defenses.checkpoint import Checkpoint
+from benchmark.defenses.defended import Defended
+from benchmark.defenses.defense import Context, Defense
+from benchmark.defenses.hgd.members import DESIGNS, Member
+from benchmark.models.classifier import Classifier
+from benchmark.settings import Settings
+
+
+class HGDSettings(Settings):
+    align_corners: bool = True
+    """True is what bilinear meant to the authors' PyTorch. Their code gets False from today's."""
+
+
+class HGD(Defense[HGDSettings]):
+    """High-level representation guided denoiser: four denoisers, each with its own classifier.
+
+    Liao et al., Defense against Adversarial Attacks Using High-Level Representation Guided
+    Denoiser, CVPR 2018. https://arxiv.org/abs/1712.02976
+    """
+
+    kind, title, schema = "hgd", "HGD", HGDSettings
+
+    def __init__(self, name: str, settings: HGDSettings, context: Context) -> None:
+        self.members = [Member(each, context.weights, settings.align_corners) for each in DESIGNS]
+        super().__init__(name, settings, self.members, context)
+
+    @cached_property
+    def checkpoints(self) -> Sequence[Checkpoint]:
+        return [member.checkpoint for member in self.members]
+
+    def defend(self, classifiers: Sequence[Classifier]) -> Classifier:
+        def score(pixels: Tensor) -> Tensor:
+            return torch.stack([in_pieces(each, pixels / 255) for each in classifiers]).sum(0)
+
+        return Defended.at_size_of(classifiers, score)

@@ -1,0 +1,1 @@
+"""Making a frozen classifier fast without changing the function that it computes."""

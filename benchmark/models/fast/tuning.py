@@ -1,0 +1,64 @@
+"""Folding batch norm, and choosing which of the other speed-ups a network gets."""
+
+import copy
+from itertools import pairwise
+
+import torch
+from timm.layers import BatchNormAct2d
+from torch import nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+from benchmark.models.classifier import Classifier
+from benchmark.models.fast.dense import fuse_dense_blocks
+from benchmark.models.fast.graphs import replay_as_graphs
+from benchmark.models.fast.packing import can_pack, pack_convolutions
+from benchmark.models.fast.stem import speed_up_stem
+
+PROBE_SIDE = 224
+
+
+def tuned(
+    classifier: Classifier, device: torch.device, dtype: torch.dtype, sealed: bool = False
+) -> Classifier:
+    """A copy with batch norm folded, channels last, and its network in `dtype`.
+
+    If it is `sealed`, whole blocks are fused too, and on CUDA it is replayed as graphs.
+    """
+    fast = copy.deepcopy(classifier)
+    _fold_batch_norms(fast.network)
+    # Folding trusts the order in which layers were declared, which a network is free to ignore.
+    # Only the catalogue's networks are sealed, and the tests vouch for those.
+    if not (sealed or _agree(fast, classifier)):
+        fast = copy.deepcopy(classifier)
+    fast.requires_grad_(False)
+    if sealed:
+        fuse_dense_blocks(fast.network, device, dtype)
+    fast.network.to(dtype=dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    fast.dtype, fast.layout = dtype, torch.channels_last
+    if can_pack(device, dtype):
+        pack_convolutions(fast.network)
+        speed_up_stem(fast.network)
+    if device.type == "cuda" and sealed:
+        replay_as_graphs(fast.network)
+    return fast.to(device)
+
+
+def _fold_batch_norms(network: nn.Module) -> None:
+    for parent in list(network.modules()):
+        for (conv_name, conv), (norm_name, norm) in pairwise(list(parent.named_children())):
+            if (
+                isinstance(conv, nn.Conv2d)
+                and isinstance(norm, nn.BatchNorm2d)
+                and norm.track_running_stats
+                and conv.out_channels == norm.num_features
+            ):
+                activation = norm.act if isinstance(norm, BatchNormAct2d) else nn.Identity()
+                setattr(parent, conv_name, fuse_conv_bn_eval(conv, norm))
+                setattr(parent, norm_name, activation)
+
+
+def _agree(first: Classifier, second: Classifier) -> bool:
+    side = round(PROBE_SIDE / first.zoom)
+    probe = torch.rand(1, 3, side, side, generator=torch.Generator().manual_seed(0))
+    expected = second(probe)
+    return bool((first(probe) - expected).abs().max() <= 1e-3 * expected.abs().max())

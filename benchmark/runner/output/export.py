@@ -1,0 +1,46 @@
+"""A row's images as files, laid out so that `benchmark score` reads them back."""
+
+import csv
+import io
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmark.data.photos import png
+from benchmark.data.tables import UNKNOWN
+from benchmark.errors import BenchmarkError
+from benchmark.files import check_writable, write_atomically
+from benchmark.runner.output.before_after import before_and_after
+from benchmark.runner.output.outcomes import Outcome, outcomes
+from benchmark.runner.pairs import NO_LABEL
+from benchmark.runner.plan import Plan, Row
+
+FOLDERS = ADVERSARIAL, CLEAN, COMPARISON = "adversarial", "clean", "before-and-after"
+
+
+def check_free(folder: Path) -> None:
+    check_writable(folder)
+    for name in FOLDERS:
+        if (folder / name).exists():
+            raise BenchmarkError(f"{folder / name} exists. Remove it, or choose another --out.")
+
+
+def export(plan: Plan, row: Row, folder: Path) -> Iterator[Outcome]:
+    """Yields each outcome as it is written. The folders are named only once they are whole."""
+    folder, final = folder / ".unfinished", folder
+    shutil.rmtree(folder, ignore_errors=True)
+    table = io.StringIO()
+    lines = csv.writer(table, lineterminator="\n")
+    lines.writerow(["file", "label", "target"])
+    for outcome in outcomes(plan, row):
+        write_atomically(folder / ADVERSARIAL / outcome.file, png(outcome.crafted))
+        write_atomically(folder / CLEAN / outcome.file, png(outcome.clean))
+        write_atomically(folder / COMPARISON / outcome.file, png(before_and_after(outcome)))
+        label = UNKNOWN if outcome.pair.label == NO_LABEL else outcome.pair.label
+        # With ./ in front, no spreadsheet takes a name for a formula.
+        lines.writerow([f"./{outcome.file}", label, outcome.pair.target])
+        yield outcome
+    write_atomically(folder / CLEAN / "labels.csv", table.getvalue())
+    for name in FOLDERS:
+        (folder / name).rename(final / name)
+    folder.rmdir()

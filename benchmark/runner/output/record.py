@@ -1,0 +1,131 @@
+"""Gathering a finished plan's units into a Run."""
+
+import shlex
+import sys
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+import pandas as pd
+import torch
+
+from benchmark.analysis.manifest import Manifest, ModelInfo, RowInfo
+from benchmark.analysis.run import COLUMNS, Run
+from benchmark.attack.generator import read_card
+from benchmark.experiments.files import Experiment
+from benchmark.experiments.layout import Layout
+from benchmark.experiments.protocol import PAPER_TRAINING_IMAGES
+from benchmark.files import file_digest
+from benchmark.runner.crafter import GeneratorFile
+from benchmark.runner.output.pictures import make_gallery
+from benchmark.runner.output.spending import spending
+from benchmark.runner.plan import Plan, Row
+from benchmark.runner.units.unit import Unit
+
+Columns = dict[str, Any]
+
+
+def record(plan: Plan, experiment: Experiment, profile: str, command: str | None = None) -> Run:
+    """`command` repeats the run; by default it is the one that started this process."""
+    selection, gallery = plan.selection, make_gallery(plan)
+    crafted = [_columns(row.images) for row in plan.rows]
+    cells = list(_cells(plan, crafted))
+    records = pd.concat(cells) if cells else pd.DataFrame(columns=list(COLUMNS))
+    shown = records.loc[
+        records.index.isin(gallery.pairs), ["label", "prediction", "clean_prediction"]
+    ]
+    manifest = Manifest(
+        experiment=experiment.name,
+        title=experiment.title,
+        profile=profile,
+        command=command or shlex.join(["benchmark", *sys.argv[1:]]),
+        created=datetime.now(UTC).replace(microsecond=0),
+        protocol=plan.protocol,
+        environment=plan.workshop.environment(),
+        models={name: _model_info(plan, name) for name in plan.models},
+        rows=tuple(_row_info(plan, *both) for both in zip(plan.rows, crafted, strict=True)),
+        images={pair.photo.name: pair.content for pair in selection.pairs},
+        set_size=selection.set_size,
+        pairs=len(selection.pairs),
+        left_out=selection.left_out,
+        target_names={target: plan.classes.name(target) for target in selection.targets},
+        class_names={int(c): plan.classes.name(c) for c in sorted(set(shown.to_numpy().flat))},
+        layout=_layout(plan, experiment.layout),
+        quoted=experiment.quoted,
+    )
+    return Run(manifest, records.reset_index(drop=True).astype(COLUMNS).round(3), gallery)
+
+
+def _cells(plan: Plan, crafted: list[Columns]) -> Iterator[pd.DataFrame]:
+    pairs = pd.DataFrame(
+        [(pair.photo.name, pair.label, pair.target) for pair in plan.selection.pairs],
+        columns=["image", "label", "target"],
+    )
+    clean = {victim: _columns(units) for victim, units in plan.clean.items()}
+    for row, images in zip(plan.rows, crafted, strict=True):
+        for victim, units in row.scoring.items():
+            scores = _columns(units)
+            yield pairs.assign(
+                surrogate=row.surrogate,
+                attack=row.method.name,
+                victim=victim,
+                prediction=scores["prediction"],
+                margin=scores["margin"],
+                clean_prediction=clean[victim]["prediction"],
+                clean_margin=clean[victim]["margin"],
+                **{name: images[name] for name in ("linf", "rms", "ssim")},
+            )[list(COLUMNS)]
+
+
+def _columns(units: Sequence[Unit]) -> Columns:
+    parts = [unit.read() for unit in units]
+    names = parts[0] if parts else ()
+    return {name: torch.cat([part[name] for part in parts]).numpy() for name in names}
+
+
+def _layout(plan: Plan, layout: Layout) -> Layout:
+    """Whoever tests a model of their own wants to know how often it stays right."""
+    if not any(plan.models[victim].is_users for victim in plan.protocol.victims):
+        return layout
+    return layout.model_copy(update={"metrics": (*dict.fromkeys((*layout.metrics, "accuracy")),)})
+
+
+def _model_info(plan: Plan, name: str) -> ModelInfo:
+    model, subject = plan.models[name], plan.subjects.get(name)
+    # Only a surrogate's twins get a star.
+    others = plan.subjects if subject and name in plan.protocol.surrogates else [name]
+    return ModelInfo(
+        title=model.title,
+        origin=model.origin,
+        sha256=subject.sha256 if subject else None,
+        reason=plan.missing.get(name, ""),
+        twins=tuple(o for o in others if o == name or model.shares_weights(plan.models[o])),
+        backbone=model.backbone,
+        departures=tuple(model.departures),
+    )
+
+
+def _row_info(plan: Plan, row: Row, crafted: Columns) -> RowInfo:
+    generators = tuple(map(_generator_info, row.generators))
+    photos = sorted({generator["photos"] for generator in generators} - {PAPER_TRAINING_IMAGES})
+    sizes = sorted({generator["size"] for generator in generators} - {None, plan.protocol.size})
+    training = *map("photos={}".format, photos), *map("trained at {} px".format, sizes)
+    return RowInfo(
+        surrogate=row.surrogate,
+        attack=row.method.name,
+        title=row.method.title,
+        departures=(*row.method.attack.departures(), *training),
+        bounded=row.method.attack.bounded,
+        reason=row.reason,
+        generators=generators,
+        **(spending(plan, row, crafted) if "seconds" in crafted else {}),
+    )
+
+
+def _generator_info(file: GeneratorFile) -> dict[str, Any]:
+    card = read_card(file.path)
+    return card.model_dump(mode="json") | {
+        "photos": len(card.photos),
+        "unlearned": card.unlearned,
+        "sha256": file_digest(file.path),
+    }

@@ -1,0 +1,58 @@
+"""What a row cost: its time, its gradients, and the arithmetic inside its networks."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+from benchmark.attack.generative import GenerativeAttack
+from benchmark.attack.generator import Generator, read_card
+from benchmark.models.hardware import Hardware
+from benchmark.runner.plan import Plan, Row
+from benchmark.runner.subject import Subject
+
+
+def spending(plan: Plan, row: Row, crafted: dict[str, Any]) -> dict[str, Any]:
+    """A gradient counts as two forward passes of a frozen network, and three of one that learns."""
+    spent = {
+        "seconds": round(float(crafted["seconds"].sum()), 2),
+        "passes": int(crafted["passes"].sum()),
+    }
+    if row.surrogate not in plan.subjects:
+        return spent
+    attack, side, training = row.method.attack, plan.protocol.size, 0.0
+    surrogate = _surrogate_teraflop(plan.subjects[row.surrogate])
+    crafting = float(crafted["surrogate_pixels"].sum()) / side**2 * surrogate
+    if isinstance(attack, GenerativeAttack):
+        generator = _generator_teraflop(attack, plan.models[row.surrogate].classes, side)
+        crafting += generator * len(plan.selection.pairs)
+        for card in (read_card(file.path) for file in row.generators):
+            trained = type(attack).parse(card.settings)
+            images = trained.work_at(card.curve[-1].seen / trained.budget) * len(card.targets)
+            training += images * (2 * surrogate + 3 * generator)
+    elif attack.gradient_passes() == 0:
+        return spent  # Someone else trained it.
+    return spent | {"training_tflop": round(training, 3), "crafting_tflop": round(crafting, 6)}
+
+
+@lru_cache(maxsize=1)  # A surrogate's rows come together.
+def _surrogate_teraflop(subject: Subject) -> float:
+    classifier = subject.model.load(subject.size)
+    return _teraflop(lambda: classifier(torch.zeros(1, 3, subject.side, subject.side)))
+
+
+def _generator_teraflop(attack: GenerativeAttack, classes: int, side: int) -> float:
+    hardware = Hardware(torch.device("cpu"), "fp32")
+    with hardware.seeded(0):
+        generator = Generator(attack.network(classes, [0]).eval(), (0,), hardware)
+    image, target = torch.zeros(1, 3, side, side), torch.tensor([0])
+    return _teraflop(lambda: attack.propose(generator, image, target, 1))
+
+
+def _teraflop(work: Callable[[], object]) -> float:
+    """In its convolutions and matrix products. A multiply-add counts as two."""
+    with torch.no_grad(), FlopCounterMode(display=False) as counter:
+        work()
+    return int(counter.get_total_flops()) / 1e12

@@ -1,0 +1,60 @@
+"""The unit that shows one shard of images to a service that charges for each."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import cast
+
+import torch
+from torch import Tensor
+
+from benchmark.data.classes import Classes, imagenet
+from benchmark.data.photos import png
+from benchmark.files import digest, write_atomically
+from benchmark.models.cloud import CloudVision, mentions
+from benchmark.models.model import tensor_digest
+from benchmark.runner.pairs import NO_LABEL, Pair
+from benchmark.runner.units.scoring import Scoring
+from benchmark.runner.units.unit import Tick, Unit
+
+NEITHER = -1
+
+
+@dataclass(eq=False)
+class Asking(Scoring):
+    classes: Classes = field(default_factory=imagenet)
+
+    @cached_property
+    def key(self) -> str:
+        inputs = self.victim.key, self.shard.key, self.crafted, self.classes.synonyms
+        return "scores-" + digest(inputs, self.workshop.code(__file__))
+
+    def reply_file(self, image: Tensor) -> Path:
+        """It is named by the image alone, so that no change of code makes it be paid for twice."""
+        name = digest(self.victim.model.name, list(image.shape), tensor_digest([image]))
+        return self.workshop.store.folder / "replies" / f"{name}.json"
+
+    def compute(self, pixels: Tensor) -> Iterator[Tick]:
+        predictions = []
+        for image, pair in zip(pixels, self.shard.pairs, strict=True):
+            if not (file := self.reply_file(image)).exists():
+                labels = cast(CloudVision, self.victim.model).labels(png(image))
+                write_atomically(file, json.dumps(labels))
+            predictions.append(self._predict(json.loads(file.read_bytes()), pair))
+            yield Tick(len(predictions) / len(pixels))
+        no_margin = torch.full((len(pixels),), torch.nan)
+        result = {"prediction": torch.tensor(predictions), "margin": no_margin}
+        self.workshop.store.write(self.key, result)
+
+    def _predict(self, labels: list[str], pair: Pair) -> int:
+        classes = (index for index in (pair.target, pair.label) if index != NO_LABEL)
+        return next((c for c in classes if mentions(labels, self.classes.words(c))), NEITHER)
+
+
+def paid_requests(units: Iterable[Unit]) -> int:
+    """How many these units would make. Their images must be in the store."""
+    pending = (unit for unit in units if isinstance(unit, Asking) and not unit.done)
+    files = {unit.reply_file(image) for unit in pending for image in unit.pixels()}
+    return sum(not file.exists() for file in files)

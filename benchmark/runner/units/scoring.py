@@ -1,0 +1,71 @@
+"""The unit that shows one shard of images, clean or crafted, to one victim."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from benchmark.attack.losses import pick, rivals
+from benchmark.errors import BenchmarkError
+from benchmark.files import digest
+from benchmark.models.classifier import Classifier
+from benchmark.runner.batching import Batcher
+from benchmark.runner.pairs import Shard
+from benchmark.runner.subject import Subject
+from benchmark.runner.units.unit import Tick, Unit
+from benchmark.runner.workshop import Workshop
+
+TOP_LABELS = 3
+
+
+@dataclass(eq=False)
+class Scoring(Unit):
+    workshop: Workshop
+    victim: Subject
+    shard: Shard
+    crafted: str | None = None
+    """The key of the crafted images. With None, the clean ones."""
+
+    @property
+    def label(self) -> str:
+        what = "attacks" if self.crafted else "clean images"
+        return f"Score {what} on {self.victim.model.full_title}"
+
+    @property
+    def cost(self) -> float:
+        # A forward pass is half of a gradient, but always in fp32.
+        forward = 0.5 if self.workshop.hardware.precision == "fp32" else 1.1
+        return len(self.shard.pairs) * self.victim.model.cost * forward
+
+    @cached_property
+    def key(self) -> str:
+        inputs = self.victim.key, self.shard.key, self.crafted, self.workshop.hardware.device.type
+        return "scores-" + digest(inputs, self.workshop.code(__file__))
+
+    def pixels(self) -> Tensor:
+        return self.workshop.store.pixels(self.crafted) if self.crafted else self.shard.pixels()
+
+    def compute(self, pixels: Tensor) -> Iterator[Tick]:
+        workshop, hardware = self.workshop, self.workshop.hardware
+        model = workshop.hold(self.victim, lambda: self.victim.victim(hardware))
+        logits = classify(model, hardware.send(pixels), workshop.batcher, self.victim.model.name)
+        targets, top = self.shard.targets(), logits.softmax(1).topk(min(TOP_LABELS, len(logits.T)))
+        result = {
+            "prediction": logits.argmax(1),
+            "margin": pick(logits, targets) - rivals(logits, targets).amax(1),
+            "top": top.indices,
+            "confidence": top.values,
+        }
+        workshop.store.write(self.key, result)
+        yield Tick(1)
+
+
+@torch.no_grad()
+def classify(model: Classifier, pixels: Tensor, batcher: Batcher, name: str) -> Tensor:
+    """Logits, on the CPU, for 8-bit pixels on the model's device."""
+    logits = torch.cat([*batcher.map(lambda rows: model(pixels[rows] / 255), len(pixels))]).cpu()
+    if not logits.isfinite().all():
+        raise BenchmarkError(f"{name} returned NaN or infinity. Fix the model.")
+    return logits

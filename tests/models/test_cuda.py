@@ -1,0 +1,61 @@
+"""What only a GPU can show. Nothing here needs a download."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+from networks import gradient, made_up
+
+from baselines.dim import DIM
+from benchmark.attack.interface import Batch
+from benchmark.models.classifier import Classifier
+from benchmark.models.fast.tuning import tuned
+from benchmark.models.hardware import Hardware
+from benchmark.runner.batching import Batcher
+
+pytestmark = pytest.mark.cuda
+
+
+@pytest.fixture
+def gpu():
+    return Hardware.choose("cuda").device
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("architecture", ["resnet18", "densenet121"])
+def test_replayed_gradients_are_the_plain_ones(gpu, architecture, dtype):
+    plain = Classifier(made_up(architecture))
+    eager, replayed = tuned(plain, gpu, dtype), tuned(plain, gpu, dtype, sealed=True)
+    for side in [64, 71] * 12:
+        images = torch.rand(2, 3, side, side, device=gpu)
+        alike = F.cosine_similarity(gradient(replayed, images), gradient(eager, images), dim=0)
+        assert alike > (0.999 if dtype == torch.float32 else 0.9)
+    assert len(replayed.network.forward.graphs) == 2
+
+
+def test_a_step_never_waits_for_the_gpu(gpu):
+    model = tuned(Classifier(made_up("resnet18")), gpu, torch.bfloat16, sealed=True)
+    classes = torch.tensor([1, 2], device=gpu)
+    batch = Batch(torch.rand(2, 3, 64, 64, device=gpu), classes, classes + 1, 0.1)
+    attack = DIM(steps=60, kernel=5)
+    attack.craft(model, batch)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        assert attack.craft(model, batch).is_cuda
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+
+
+def test_scoring_is_true_fp32(gpu):
+    plain, images = Classifier(made_up("resnet18")), torch.rand(4, 3, 224, 224)
+    found, expected = tuned(plain, gpu, torch.float32, True)(images.to(gpu)).cpu(), plain(images)
+    assert (found - expected).norm() < 2e-5 * expected.norm()  # TF32 would be near 3e-4.
+
+
+def test_a_batch_halves_when_memory_really_runs_out(gpu):
+    batcher, sixth = Batcher(20), torch.cuda.get_device_properties(gpu).total_memory // 6
+
+    def work(rows):
+        count = rows.stop - rows.start
+        return len(torch.empty(count, sixth if count > 6 else 1, dtype=torch.uint8, device=gpu))
+
+    assert list(batcher.map(work, 20)) == [5] * 4

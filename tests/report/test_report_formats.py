@@ -1,0 +1,274 @@
+"""What each format shows, on made-up runs."""
+
+import io
+import os
+import re
+import subprocess
+import sys
+from dataclasses import replace
+from html import unescape
+from pathlib import Path
+from xml.etree import ElementTree
+
+import made_up_runs as runs
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from made_up_runs import ODD, SEVEN, SIX, made_up
+from markdown_it import MarkdownIt
+from programs import program
+from rich.console import Console
+
+from benchmark.analysis.gallery import Gallery
+from benchmark.errors import BenchmarkError
+from benchmark.experiments.layout import Layout
+from benchmark.report import terminal
+from benchmark.report.document import Report
+from benchmark.report.figures.plates import low_pass
+from benchmark.report.folder import FORMATS, check_replaceable, publish, write
+from benchmark.report.table import tabulate
+from lfaa import frequency
+
+SVG = "{http://www.w3.org/2000/svg}"
+
+
+def render(kind, *shown):
+    return FORMATS[kind](Report(shown))
+
+
+def summary(run):
+    return pd.read_csv(io.StringIO(render("csv", run)))
+
+
+def printed(run):
+    console = Console(file=io.StringIO(), width=80)
+    console.print(terminal.render(tabulate(run)))
+    return console.file.getvalue()
+
+
+def views(run):
+    return [*(render(kind, run) for kind in ("html", "md", "tex")), printed(run)]
+
+
+def chart(run, name):
+    return ElementTree.fromstring(Report([run]).chart_files[f"{name}.svg"].svg)
+
+
+def place(element):
+    return [float(part) for part in re.findall(r"[\d.]+", element.get("transform"))]
+
+
+def texts(picture):
+    return {text.text: place(text) for text in picture.iter(f"{SVG}text")}
+
+
+def markers(picture):
+    return [place(marker) for marker in picture.iter(f"{SVG}path")]
+
+
+def test_table_2_fits_80_columns():
+    lines = printed(runs.table2(runs.RATES | {"lfaa-plus": 100})).splitlines()
+    assert any(line.split()[1:-1] == [runs.TITLES[name] for name in SIX] for line in lines)
+    assert "LFAA 95.0* 75.0 n/a 75.0 75.0 75.0 75.0" in [" ".join(line.split()) for line in lines]
+
+
+def test_every_view_has_the_figures_the_labels_and_the_warning():
+    run = made_up({"lfaa@k=2": 33.5, "lfaa@k=4": 5, "lfaa-plus": 70}, texture=True)
+    for view in views(run):
+        text = " ".join(view.split()).replace("--", "–")
+        for part in ("33.5", "27–41", "(k=2,", "(k=4,", "texture)", "LFAA+ (ours,", "own method"):
+            assert part in text
+        assert "textures, not networks" in text
+        assert "no proof of robustness" in text
+
+
+def test_table_1_has_both_rates_and_no_surrogate_or_budget():
+    for view in views(runs.table1()):
+        assert all(part in view for part in ("Untargeted success", "60.0", "21.4", "6.1"))
+        assert not re.search(r"Crafted on|white-box|= 16 at|Black-box", view)
+    lines = summary(runs.table1())
+    assert not lines.white_box.any()
+    assert lines.loc[0, ["tasr", "uasr", "paper", "paper_uasr"]].tolist() == [1, 60, 6.1, 21.4]
+
+
+@pytest.mark.parametrize(
+    ("options", "means"),
+    [({"missing": ()}, 2), ({"missing": ["nrp"]}, 0), ({"missing": (), "victims": SEVEN[:6]}, 0)],
+)
+def test_table_4_has_an_average_only_over_all_seven(options, means):
+    lines = summary(runs.table4(**options)).query("victim.str.startswith('mean')")
+    assert lines.victim.tolist() == [f"mean({' '.join(SEVEN)})"] * means
+
+
+def test_a_defense_is_shown_with_its_backbone_and_departures():
+    assert all("on Inc-v3, draws=4" in view for view in views(runs.table4()))
+    lines = summary(runs.table4()).set_index(["attack", "victim"]).variant
+    assert lines["lfaa", "rp+inception_v3"] == "width=16, photos=1000, on Inc-v3, draws=4"
+
+
+def test_accuracy_under_attack_needs_labels():
+    run = made_up({"dim": 5}, layout=Layout(metrics=("tasr", "accuracy")))
+    assert "Accuracy under attack, crafted on ResNet-50" in render("md", run)
+    assert summary(run).loc[1, ["clean_acc", "accuracy"]].tolist() == [90, 40]
+    unlabelled = run.records.assign(label=-1, prediction=-1, margin=np.nan, ssim=np.nan)
+    lines = summary(replace(run, records=unlabelled))
+    assert (lines.tasr == 0).all()
+    assert lines[["clean_acc", "uasr", "accuracy", "ssim"]].isna().all(axis=None)
+    assert not any(re.search(r"\bnan\b", view) for view in views(replace(run, records=unlabelled)))
+
+
+def test_a_run_with_no_cell_says_why_in_every_format():
+    layout = runs.odd_names().manifest.layout
+    run = runs.table2(missing=SIX, layout=layout, photos=True)
+    assert all("Fetch them." in view for view in views(run))
+    assert set(summary(run).status) == {"unavailable"}
+
+
+def test_each_published_figure_is_inside_or_outside_our_interval():
+    (listing,) = tabulate(runs.logit_2021()).listings
+    assert listing.rows[0][2:] == ["45.0", "36.2–54.1", "29.3", "outside"]
+    assert all("interval: 3 of 4" in view for view in views(runs.logit_2021()))
+    assert "99%" in listing.title
+
+
+def test_the_frontier_costs_training_and_a_thousand_images():
+    run = made_up({"dim": 4, "lfaa": 75}, layout=Layout(figures=("frontier",)))
+    assert summary(run).groupby("attack").tflop.first().tolist() == [27 * 5, 400 + 0.5 * 5]
+    assert summary(run).loc[0, ["psnr", "ssim"]].tolist() == [26.02, 0.7]
+    assert all(re.search(r"402\.5\D+26\.0\D+0\.700", view) for view in views(run))
+    picture = chart(run, "run-frontier-resnet50")
+    ticks, (_, (x, y)) = texts(picture), markers(picture)
+    assert x == pytest.approx(
+        np.interp(np.log10(402.5), [2, 3], [ticks["100"][0], ticks["1k"][0]]), abs=0.2
+    )
+    assert y + 4 == pytest.approx(
+        np.interp(75, [60, 80], [ticks["60"][1], ticks["80"][1]]), abs=0.2
+    )
+
+
+def test_an_exported_chart_says_that_its_generators_are_not_the_papers():
+    labels = texts(chart(runs.table2(), "table2-means-resnet50"))
+    assert {"LFAA (width=16, …)", "DIM", "paper (quoted)"} <= labels.keys()
+
+
+def test_the_sweep_peaks_at_the_best_setting():
+    picture = chart(runs.ablation((10, 50, 30)), "ablation-k-sweep-lfaa-k-densenet121")
+    x, _ = min(markers(picture)[-3:], key=lambda point: point[1])
+    assert x == texts(picture)["2"][0]
+
+
+def test_success_by_target_is_a_table_for_a_few_and_a_chart_for_many():
+    run = made_up({"dim": 0})
+    records = run.records.assign(prediction=150)
+    grid, _ = Report([replace(run, records=records)]).sections["run"].by_target
+    rates = [cell.rate for cell in grid.blocks[0].rows[0].cells]
+    found = dict(zip((column.title for column in grid.columns), rates, strict=True))
+    assert found == {"rock python": "0.0", "sea lion": "100.0", "barometer": "0.0", "swing": "0.0"}
+    assert "LFAA (texture)" in texts(chart(runs.table3(), "table3-targets-densenet121"))
+
+
+def test_the_gallery_shows_the_first_pairs_whether_or_not_they_succeed():
+    run = made_up({"dim": 0, "lfaa": 100}, victims=SIX[1:2], photos=True)
+    (plate,) = Report([run]).sections["run"].plates
+    assert [title for title, _ in plate.strips] == [
+        f"goldfish → {t}" for t in runs.TARGETS.values()
+    ]
+    _, failed, succeeded = plate.strips[1][1]
+    assert not failed.answers[0][2]
+    assert succeeded.answers == [("DenseNet-121", "sea lion", True)]
+    assert "<img" not in render("html", replace(run, gallery=Gallery()))
+
+
+def test_a_page_with_every_photo_of_table_2_stays_small():
+    page = render("html", runs.table2(surrogates=SIX[:2], photos=True))
+    assert page.count("<img") > 2 * len(runs.RATES)
+    assert len(page) < 1.5e6
+
+
+def test_the_figures_low_pass_is_the_attacks():
+    pixels = np.random.default_rng(0).random((40, 30, 3), np.float32)
+    expected = frequency.low_pass(torch.from_numpy(pixels).permute(2, 0, 1)[None], k=4)
+    assert low_pass(pixels) == pytest.approx(expected[0].permute(1, 2, 0).numpy(), abs=1e-5)
+
+
+def test_a_users_text_stays_text(tmp_path):
+    report = Report([runs.odd_names()])
+    write(report, "md", tmp_path / "a (b).md")
+    as_markdown = MarkdownIt().enable("table").render((tmp_path / "a (b).md").read_text("utf-8"))
+    for page in (as_markdown, FORMATS["html"](report)):
+        assert "<script" not in page
+        assert all(text in unescape(page) for text in (f">ε {ODD}<", f"run ``` {ODD}", f">v{ODD}"))
+    files = list((tmp_path / "a (b)-charts").iterdir())
+    assert len(files) == as_markdown.count('src="a%20%28b%29-charts/') == 4
+    assert all("<script>|_%$x$" in " ".join(texts(ElementTree.parse(file))) for file in files)
+
+
+@pytest.mark.parametrize("included", [False, True])
+def test_the_latex_compiles_alone_and_inside_a_paper(tmp_path, included):
+    tables = render("tex", *runs.every_kind(), runs.odd_names())
+    assert r"$\varepsilon$ =\textless{}script\textgreater{}\textbar{}\_\%\$x\$ \{\'{e}\}" in tables
+    (tmp_path / "tables.tex").write_text(tables, "ascii")
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass{article}\usepackage{booktabs,graphicx}"
+        r"\begin{document}\input{tables}\typeout{The paper goes on}\end{document}"
+    )
+    command = [program("pdflatex"), "-halt-on-error", "paper" if included else "tables"]
+    subprocess.run(command, cwd=tmp_path, check=True, stdin=subprocess.DEVNULL, capture_output=True)
+    log = next(tmp_path.glob("*.log")).read_text("latin-1")
+    assert ("The paper goes on" in log) == included
+    assert "Output written" in log
+    assert not re.search("Missing character|Float too large|Overfull", log)
+
+
+def test_markdown_has_its_charts_beside_it_and_drops_only_its_own_old_ones(cli):
+    runs.table2().save(Path("a"))
+    runs.table3().save(Path("b"))
+    cli("report", "a", "a", "b", "--out", "site/index.md")
+    assert Path("site/index-charts/table2-2-means-resnet50.svg").exists()
+    Path("site/index-charts/mine.svg").write_text("<svg/>")
+    cli("report", "a", "--out", "site/index.md")
+    links = re.findall(r"!\[.*\]\((.*)\)", Path("site/index.md").read_text("utf-8"))
+    kept = {f"index-charts/{file.name}" for file in Path("site/index-charts").iterdir()}
+    assert kept == {*links, "index-charts/mine.svg"}
+    assert len(links) == 2
+    assert "![" not in cli("report", "a", "--format", "md").out
+
+
+@pytest.mark.parametrize("name", ["table.tex", "gallery.zip", "report-charts"])
+def test_a_run_overwrites_only_a_run(tmp_path, name):
+    publish(made_up(photos=True), tmp_path)
+    check_replaceable(tmp_path)
+    (tmp_path / "other").mkdir()
+    (tmp_path / name).rename(tmp_path / "other" / name)
+    with pytest.raises(BenchmarkError, match=name):
+        check_replaceable(tmp_path / "other")
+
+
+def test_another_process_writes_the_same_bytes_and_loads_nothing_heavy(tmp_path):
+    shown = [runs.table2(), runs.table3(), runs.table4(), runs.ablation()]
+    for index, run in enumerate(shown):
+        run.save(tmp_path / str(index))
+    code = """
+import sys
+from pathlib import Path
+from benchmark.cli.report import report
+for kind in ("html", "md", "tex", "csv"):
+    report([Path(name) for name in "0123"], out=Path(f"again/index.{kind}"))
+assert not {"torch", "scipy", "matplotlib"} & set(sys.modules)
+"""
+    elsewhere = {
+        "PYTHONHASHSEED": "1",
+        "TZ": "Asia/Tokyo",
+        "PYTHONPATH": str(Path(__file__).parents[2]),
+    }
+    subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, env=os.environ | elsewhere, check=True
+    )
+    for kind in FORMATS:
+        write(Report(shown), kind, tmp_path / f"here/index.{kind}")
+    here, again = (
+        {file.name: file.read_bytes() for file in (tmp_path / side).rglob("*.*")}
+        for side in ("here", "again")
+    )
+    assert here == again

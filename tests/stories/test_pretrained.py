@@ -1,0 +1,97 @@
+"""The whole thing, on real weights and real photos."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import torch
+import torchattacks
+
+from baselines.mi_fgsm import MIFGSM
+from benchmark.attack.budget import craft
+from benchmark.data.classes import imagenet
+from benchmark.data.sample import sample_photos
+from benchmark.models.fast.tuning import tuned
+from benchmark.models.hardware import Hardware
+
+pytestmark = pytest.mark.pretrained
+
+
+def peer(model, pixels, targets, steps):
+    attack = torchattacks.MIFGSM(model, eps=16 / 255, alpha=1.6 / 255, steps=steps, decay=1)
+    attack.set_mode_targeted_by_label(quiet=True)
+    return (attack(pixels / 255, targets) * 255).round().byte()
+
+
+def test_one_step_agrees_with_torchattacks_pixel_for_pixel(resnet50, sample):
+    pixels, labels, targets = (part[:8] for part in sample)
+    fast = tuned(resnet50, torch.device("cpu"), torch.float32)
+    ours = craft(MIFGSM(steps=1), fast, pixels, labels, targets, 16)
+    assert (ours == peer(resnet50, pixels, targets, 1)).float().mean() >= 0.999
+
+
+def test_ten_steps_agree_with_torchattacks_in_rate_and_confidence(resnet50, sample):
+    pixels, labels, targets = sample
+    hardware = Hardware.choose("cpu")
+    fast = tuned(resnet50, hardware.device, hardware.dtype)
+    ours = resnet50(craft(MIFGSM(), fast, pixels, labels, targets, 16) / 255)
+    theirs = resnet50(peer(resnet50, pixels, targets, 10) / 255)
+    hits = [(logits.argmax(1) == targets).sum().item() for logits in (ours, theirs)]
+    confidence = [logits[range(20), targets].mean().item() for logits in (ours, theirs)]
+    assert hits[0] == pytest.approx(hits[1], abs=1)
+    assert confidence[0] == pytest.approx(confidence[1], rel=0.15)
+
+
+def test_table_2_has_eight_real_rows(cli):
+    printed = cli("run", "--table", 2, "--images", 8, "--set", "logits.steps=10", "--out", "out")
+    summary = pd.read_csv("out/summary.csv").query("victim != 'vgg19_bn'")
+    white_box = summary[summary.white_box].set_index("attack")
+    assert len(white_box) == 8
+    assert set(summary.status) == {"ok"}
+    assert (summary.clean_acc >= 75).all()
+    assert (white_box.tasr > 0).all()
+    assert white_box.paper["lfaa"] == 95.8
+    assert "quoted" in printed.out
+
+
+def test_a_users_wrapping_of_the_surrogate_is_white_box(cli):
+    Path("wrapped.py").write_text(
+        "from benchmark.models.lookup import find_model\n"
+        "def model(): return find_model('resnet50').load()"
+    )
+    victims = "--victim", "wrapped.py:model", "--victim", "timm:resnet50.tv_in1k"
+    cli("run", "--table", 2, "--attack", "mi-fgsm", *victims, "--images", 1, "--out", "out")
+    assert pd.read_csv("out/summary.csv").white_box.tolist() == [True, True]
+
+
+def test_shipped_generators_serve_only_what_they_were_trained_for(cli):
+    command = "run", "--table", 2, "--attack", "lfaa", "--victim", "resnet50", "--images", 1
+    for option, value, named in [
+        ("--eps", 8, "ε = 8"),
+        ("--target", 24, "class 24"),
+        ("--surrogate", "inception_v3", "Inc-v3"),
+        ("--set", "lfaa.k=3", "k=3"),
+    ]:
+        assert named in cli(*command, "--strict", option, value, status=2).err
+    cli(*command, "--strict", "--eps", 0, "--out", "out")
+    assert pd.read_csv("out/predictions.csv").linf.tolist() == [0]
+
+
+def test_the_paper_profile_trains_at_full_width_on_a_miniature_imagenet(cli):
+    for photo, split in zip(sample_photos(), ["val"] + ["train"] * 3, strict=False):
+        folder = Path("imagenet", split, imagenet().name(photo.label))
+        folder.mkdir(parents=True)
+        shutil.copy(photo.folder / photo.name, folder)
+    cli(
+        *["run", "--table", 2, "--profile", "paper", "--out", "out", "--strict"],
+        *["--data", "imagenet", "--train-data", "imagenet", "--target", 62, "--target", 150],
+        *["--surrogate", "resnet50", "--victim", "densenet121", "--set", "logits.steps=2"],
+        *["--set", "training.budget=2", "--set", "training.batch=2", "--set", "training.checks=1"],
+    )
+    rows = json.loads(Path("out/manifest.json").read_text())["rows"]
+    cards = [card for row in rows for card in row["generators"]]
+    assert [card["targets"] for card in cards] == [[62], [150], [62, 150], [62, 150]]
+    assert {card["settings"]["width"] for card in cards} == {64}
+    assert set(pd.read_csv("out/summary.csv").n) == {2}

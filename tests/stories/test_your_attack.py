@@ -1,0 +1,125 @@
+"""A researcher with a new attack."""
+
+import inspect
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import torch
+import torchattacks
+from toys import tinted, work
+
+from baselines.c_gsp import CGSP
+from baselines.cda import CDA
+from benchmark.attack.budget import craft
+from benchmark.attack.generator import Generator
+from benchmark.attack.interface import Batch
+from benchmark.attack.lookup import attack_class
+from benchmark.attack.network import Network
+from benchmark.errors import BenchmarkError
+from benchmark.experiments.files import attack_references
+from benchmark.models.hardware import Hardware
+
+TRAINABLE = """
+import torch
+from benchmark.attack.generative import GenerativeAttack
+
+class Tints(torch.nn.Module):
+    def __init__(self, classes):
+        super().__init__()
+        self.tints = torch.nn.Parameter(torch.zeros(classes, 3))
+
+    def forward(self, images, targets):
+        return self.tints[targets].tanh()[..., None, None].expand_as(images)
+
+class Mine(GenerativeAttack):
+    lr: float = 0.5
+
+    def network(self, classes, targets):
+        return Tints(classes)
+
+    def compose(self, images, pattern, eps):
+        return images + eps * pattern
+"""
+SHORT = {"steps": 2, "nb_iter": 1, "n_queries": 4, "num_iter_set": 2, "noise_batch_size": 2}
+
+
+def adaptable():
+    for name, found in inspect.getmembers(torchattacks, inspect.isclass):
+        try:
+            yield name, attack_class(f"torchattacks:{name}")
+        except BenchmarkError:
+            assert found
+
+
+def test_the_targeted_linf_attacks_of_torchattacks_are_found():
+    names = {name for name, _ in adaptable()}
+    assert names >= {"FGSM", "BIM", "PGD", "MIFGSM", "DIFGSM", "TIFGSM", "VMIFGSM", "Square"}
+    assert not names & {"CW", "PGDL2", "DeepFool", "TPGD", "OnePixel"}
+
+
+@pytest.mark.parametrize(("name", "kind"), list(adaptable()))
+def test_each_of_them_runs_within_the_budget(name, kind):
+    attack = kind(**{key: value for key, value in SHORT.items() if key in kind.model_fields})
+    pixels = torch.randint(100, 156, (2, 3, 32, 32), generator=torch.Generator().manual_seed(0))
+    classes = torch.tensor([1, 2]), torch.tensor([0, 4])
+    crafted = craft(attack, tinted().eval(), pixels.byte(), *classes, 8)
+    assert (crafted - pixels).abs().max() <= 8
+
+
+def test_torchattacks_is_a_row_with_settings(toy):
+    run = toy("--attack", "torchattacks:PGD", "--set", "torchattacks:PGD.steps=12")
+    assert set(run.summary.tasr) == {100}
+    assert run.manifest["rows"][0]["passes"] == 12 * 10
+
+
+def test_a_trainable_attack_plugs_in(toy):
+    Path("mine.py").write_text(TRAINABLE)
+    options = "--attack", "mine.py:Mine", "--train-data", "training", "--set", "recipe=paper"
+    run = toy(*options)
+    assert "Train mine.py:Mine" in work(run)
+    assert set(run.summary.tasr) == {100}
+
+
+def test_an_attack_that_leaves_the_ball_is_stopped_by_name(toy):
+    Path("greedy.py").write_text("def attack(model, images, targets, eps): return images + 2 * eps")
+    assert "greedy.py:attack left the budget" in toy("--attack", "greedy.py:attack", status=2).err
+
+
+@pytest.mark.parametrize(
+    ("name", "layout", "rule"),
+    [("cda", "cda", CDA()), ("ttp", "cda", CDA(smooth=True)), ("c-gsp", "cgsp", CGSP())],
+)
+def test_official_checkpoints_craft_by_their_own_rule(shared, tmp_path, name, layout, rule):
+    torch.manual_seed(0)
+    network = Network(classes=1000 * rule.conditional).eval()
+    keys = json.loads((shared / f"specs/{layout}_generator_keys.json").read_text())
+    state = {key: network.state_dict().get(key, torch.zeros(shape)) for key, shape in keys.items()}
+    torch.save(state, tmp_path / "netG_62.pth")
+    path = str(tmp_path / ("netG_62.pth" if rule.conditional else "netG_{target}.pth"))
+    attack = attack_class(attack_references()[f"{name}-official"])(checkpoint=path)
+    batch = Batch(torch.rand(1, 3, 32, 32), None, torch.tensor([62]), 0.06)
+    expected = rule.using([Generator(network, (62,), Hardware.choose("cpu", "fp32"))])
+    torch.testing.assert_close(attack.craft(None, batch), expected.craft(None, batch))
+
+
+def test_an_official_checkpoint_is_a_row_and_another_attacks_is_refused(toy):
+    torch.save(Network().state_dict(), "netG.pth")
+    options = "--target", 0, "--images", "1:2", "--attack"
+    assert set(toy(*options, "ttp-official@checkpoint=netG.pth").summary.status) == {"ok"}
+    wrong = "c-gsp-official@checkpoint=netG.pth,classes=[0]"
+    assert "isn't laid out like" in toy(*options, wrong, status=2).err
+
+
+@pytest.mark.pretrained
+def test_the_readmes_story(cli, example):
+    Path("my.py").write_text(example("README.md", "python", "# my.py"))
+    small = "--images", 4, "--victim", "resnet50", "--victim", "densenet121"
+    cli("run", "--table", 2, "--attack", "lfaa", *small)
+    command = example("README.md", "sh", "benchmark run --table 2 --attack my.py").split()[1:]
+    printed = cli(*command, *small, "--out", "out")
+    assert "Craft my.py:attack" in printed.err
+    assert "Craft LFAA" not in printed.err
+    assert pd.read_csv("out/summary.csv").query("white_box").tasr.min() >= 50
+    assert "my.py:attack" in Path("out/table.tex").read_text()

@@ -1,0 +1,56 @@
+"""A six-class problem that is quick to attack: a class is a faint tint, ±red, ±green or ±blue."""
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import nn
+
+TINTS = torch.cat([torch.eye(3), -torch.eye(3)])
+TINTED, SHARPER, SHIFTED, BLIND = (
+    f"{__file__}:{name}" for name in ("tinted", "sharper", "shifted", "blind")
+)
+
+
+class Tint(nn.Module):
+    def __init__(self, weights):
+        super().__init__()
+        self.weights = nn.Parameter(weights)
+        self.dropout = nn.Dropout(0.9)  # Ruins the model if it is left in training mode.
+
+    def forward(self, images):
+        return self.dropout(images.mean((2, 3)) - 0.5) @ self.weights.T
+
+
+def tinted():
+    return Tint(60 * TINTS)
+
+
+def sharper():
+    return Tint(80 * TINTS)
+
+
+def shifted():
+    """Its classes count from 1."""
+    return Tint(60 * TINTS.roll(1, 0))
+
+
+def blind():
+    return Tint(0 * TINTS)
+
+
+def write_photos(folder, count, seed=0):
+    """Noisy photos of the six classes in turn, and their label table."""
+    folder.mkdir(parents=True, exist_ok=True)
+    random = np.random.default_rng(seed)
+    rows = ["file,label"]
+    for index in range(count):
+        pixels = 127.5 + 3 * TINTS[index % 6].numpy() + random.uniform(-12, 12, (80, 80, 3))
+        Image.fromarray(pixels.round().astype(np.uint8)).save(folder / f"{index:02}.png")
+        rows.append(f"{index:02}.png,{index % 6}")
+    (folder / "labels.csv").write_text("\n".join(rows) + "\n")
+    return folder
+
+
+def work(run):
+    """The kinds of unit that a run computed."""
+    return {" ".join(line.split()[1:3]) for line in run.err.splitlines() if line.startswith("✓")}
