@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-NOT_REPORTED = {"gate"}
+NOT_REPORTED = {"gate", "gate-spread"}
 
 
 def files(folder):
@@ -20,7 +20,7 @@ def recorded():
 
 
 def test_every_recorded_run_is_listed():
-    assert set(recorded()) == {path.parent.name for path in ROOT.glob("results/*/manifest.json")}
+    assert set(recorded()) == {path.name for path in ROOT.glob("results/*/")}
 
 
 def test_the_committed_report_is_that_of_the_committed_records(cli):

@@ -1,0 +1,189 @@
+"""Each figure with decimals in the manual's results is that of the records in `results/`."""
+
+import re
+from functools import cache
+from itertools import permutations
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from benchmark.analysis.rates import difference
+from benchmark.analysis.run import Run
+from benchmark.analysis.summary import paper, summarise
+from benchmark.analysis.trials import Trials
+from benchmark.experiments.files import read_experiment
+from benchmark.gate.changes import compare
+from benchmark.report.table import Cell
+from benchmark.report.words.names import bounds, number, signed
+
+ROOT = Path(__file__).parents[2]
+FIGURE = re.compile(r"[+−]?(?<![\d.])\d+\.\d+(?!\.?\d)(?: \(\d+–\d+\))?")
+SECTIONS = {}
+
+
+def section(page, heading):
+    """Registers what gives a section's figures, in their order on the page."""
+    return lambda figures: SECTIONS.setdefault((page, heading), figures)
+
+
+def printed(page):
+    """By heading, apart from code."""
+    text = re.sub("```.*?```|`.*?`", "", (ROOT / page).read_text(), flags=re.DOTALL)
+    _, *parts = re.split("^#{2,} (.*)", text, flags=re.MULTILINE)
+    return dict(zip(parts[::2], map(FIGURE.findall, parts[1::2]), strict=True))
+
+
+@cache
+def recorded(name):
+    return Run.open(ROOT / "results" / name)
+
+
+class Row:
+    """A row of a recorded run. With no victim, a figure is its mean."""
+
+    def __init__(self, run, attack, surrogate=None):
+        self.manifest, rows = recorded(run).manifest, summarise(recorded(run))
+        self.summary = next(
+            row
+            for row in rows
+            if row.info.attack == attack and surrogate in (None, row.info.surrogate)
+        )
+
+    def rate(self, victim=None, metric="tasr"):
+        return number(self._figures(victim).rates[metric].value)
+
+    def with_interval(self, victim=None, metric="tasr"):
+        cell = Cell(self._figures(victim).rates[metric])
+        return f"{cell.rate} ({cell.interval})"
+
+    def quoted(self, victim=None, metric="tasr"):
+        victims = self._figures(victim).victims
+        return number(paper(self.manifest, self.summary.info, victims, metric))
+
+    def whole(self):
+        scored = (victim for victim, cell in self.summary.cells.items() if cell.rates)
+        return [*map(self.rate, scored), self.with_interval()]
+
+    def _figures(self, victim):
+        return self.summary.cells[victim] if victim else self.summary.mean
+
+
+def lead(run, ahead, behind):
+    """In the mean, with its interval, and then the paper's if it has one."""
+    trials, rows = Trials(recorded(run)), [Row(run, attack).summary for attack in (ahead, behind)]
+    ours = difference(*(trials.hits(row.info, row.mean.victims) for row in rows), trials.images)
+    yield from map(signed, (ours.value, *bounds(ours, 1)))
+    first, second = (paper(trials.manifest, row.info, row.mean.victims) for row in rows)
+    if first is not None:
+        yield signed(first - second)
+
+
+@section("README.md", "Results")
+def headline():
+    for attack in recorded("table2").manifest.protocol.attacks:
+        row = Row("table2", attack.name, "resnet50")
+        yield from row.whole()
+        if attack.name not in ("cfm", "lfaa-plus"):
+            yield row.quoted()
+
+
+@section("README.md", "Speed and limits")
+def speed():
+    """These are the extremes of the speed suite's two tables."""
+    page = (ROOT / "docs/speed.md").read_text()
+    for time in r"\d+", r"[\d.]+ ms.*?":
+        ratios = re.findall(rf"^\| [\w-]+ on [\w-]+ \| {time} \| ([\d.]+)×", page, re.MULTILINE)
+        yield from (number(extreme(map(float, ratios))) for extreme in (min, max))
+
+
+@section("docs/results.md", "Table 1: the high-frequency swap")
+def table1():
+    usual, narrow = Row("table1", "swap"), Row("table1", "swap@k=1")
+    for figure in usual.with_interval, narrow.with_interval, usual.quoted:
+        yield from (figure(metric="uasr"), figure())
+
+
+@section("docs/results.md", "Table 2: six models")
+def table2():
+    for rival in "c-gsp", "cda", "logits":
+        yield from lead("table2", "lfaa", rival)
+    yield from lead("table2", "lfaa-plus", "cfm")
+    logits, zhao = Row("table2", "logits"), read_experiment("logit-2021").quoted
+    densenet, inception = map(number, zhao.rates["resnet50"]["logits@steps=300"])
+    yield from (logits.with_interval("densenet121"), logits.quoted("densenet121"), densenet)
+    yield from (logits.rate("inception_v3"), inception)
+
+
+@section("docs/results.md", "Table 3: a hundred targets")
+def table3():
+    rows = [Row("table3", attack.name) for attack in recorded("table3").manifest.protocol.attacks]
+    return [*map(Row.with_interval, rows), *map(Row.quoted, rows)]
+
+
+@section("docs/results.md", "Table 4: defenses")
+def table4():
+    manifest = recorded("table4").manifest
+    for attack in manifest.protocol.attacks:
+        yield from map(Row("table4", attack.name).with_interval, manifest.layout.panels[1].victims)
+
+
+@section("docs/results.md", "The ResNet family")
+def family():
+    yield from lead("resnet-family", "lfaa", "c-gsp")
+    yield from FIGURE.findall(recorded("resnet-family").manifest.layout.notes[0])
+    yield from (Row("resnet-family", attack).with_interval() for attack in ("cfm", "lfaa-plus"))
+
+
+@section("docs/results.md", "The paper's network")
+def full_width():
+    for attack in "c-gsp", "lfaa":
+        row = Row("full-width", attack)
+        yield from map(row.with_interval, row.manifest.protocol.victims)
+
+
+@section("docs/results.md", "CFM beside its authors")
+def cfm():
+    for row in Row("cfm-2023", "cfm@steps=20"), Row("cfm-2023", "cfm@steps=100"):
+        for victim in row.manifest.protocol.victims:
+            yield from (row.with_interval(victim), row.quoted(victim))
+
+
+@section("docs/plus.md", "Results")
+def lfaa_plus():
+    yield from (shipped := Row("plus", "lfaa-plus")).whole()
+    yield from Row("plus-default", "lfaa-plus@pretrained=false").whole()
+    yield from Row("plus-other-classes", "lfaa-plus").whole()
+    yield Row("table2", "lfaa").quoted()
+    yield from (number(shipped.summary.psnr), number(shipped.summary.ssim, 2))
+
+
+@section("docs/plus.md", "What each part adds")
+def its_parts():
+    for part in "", "@fade=0", "@refine=false", "@high_pass=false", "@k=4", "@affine=false":
+        yield from Row("plus-ablation", f"lfaa-plus{part}").whole()
+
+
+@section("docs/gate.md", "This project's gate")
+def the_gates_spread():
+    seeds = [f"h100-seed{seed}" for seed in range(3)]
+    for runs in seeds, ["cpu-bf16", "cpu-fp32"], ["cpu-bf16", "h100-seed0"]:
+        pairs = permutations((recorded(f"gate-spread/{name}") for name in runs), 2)
+        changes = pd.concat(pd.DataFrame(compare(*pair)) for pair in pairs)
+        assert set(changes.status) == {"steady"}
+        largest = changes.change.abs().groupby([changes.attack.str.contains("@"), changes.measure])
+        # The CPU's and the H100's trained rows differ in a setting.
+        for trained in (False,) if runs[-1] == "h100-seed0" else (False, True):
+            for measure, digits in {"success": 1, "margin": 2, "rms": 2}.items():
+                yield number(largest.max()[trained, measure], digits)
+
+
+@pytest.mark.parametrize(("page", "heading"), SECTIONS)
+def test_a_sections_figures_are_the_records(page, heading):
+    assert printed(page)[heading] == list(SECTIONS[page, heading]())
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/results.md"])
+def test_no_section_of_results_goes_unchecked(page):
+    with_figures = {(page, heading) for heading, figures in printed(page).items() if figures}
+    assert with_figures <= SECTIONS.keys()
