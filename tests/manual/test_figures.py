@@ -149,6 +149,12 @@ def cfm():
             yield from (row.with_interval(victim), row.quoted(victim))
 
 
+@section("docs/results.md", "LFAA's open choices")
+def choices():
+    for attack in recorded("lfaa-choices").manifest.protocol.attacks:
+        yield from map(Row("lfaa-choices", attack.name).with_interval, ("resnet50", None))
+
+
 @section("docs/plus.md", "Results")
 def lfaa_plus():
     yield from (shipped := Row("plus", "lfaa-plus")).whole()

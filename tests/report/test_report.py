@@ -52,6 +52,11 @@ def test_a_changed_setting_is_in_the_rows_label(toy):
     assert set(run.summary.variant) == {"size=80, steps=3"}
 
 
+def test_a_rows_own_setting_is_not_put_down_to_its_namesakes(toy):
+    toy("--attack", "tim", "--attack", "tim@step=1")
+    assert "Changed from the authors'" not in Path("out/report.md").read_text()
+
+
 def test_edited_or_newer_runs_are_refused(toy, cli):
     manifest = toy().manifest
     shutil.copytree("out", "newer")

@@ -8,7 +8,7 @@ from benchmark.analysis.rates import Rate
 from benchmark.analysis.verdicts import OUR_METHOD, is_texture
 from benchmark.experiments.layout import Metric, Panel
 from benchmark.experiments.protocol import NO_SURROGATE
-from benchmark.experiments.spelling import base_of, split_name
+from benchmark.experiments.spelling import base_of, settings_of, split_name
 
 ABSENT = "n/a"
 OUTSIDE_CHECKS = ("logit-2021", "cfm-2023")
@@ -44,8 +44,8 @@ def variant(changes: Sequence[str]) -> str:
 
 def departures(row: RowInfo) -> list[str]:
     """Those that a row's label doesn't show."""
-    shown = {*map(str.lower, split_name(row.attack)[1]), "generator=texture"}
-    return [departure for departure in row.departures if departure.lower() not in shown]
+    shown = (*(f"{setting}=" for setting in settings_of(row.attack)), "generator=texture")
+    return [departure for departure in row.departures if not departure.startswith(shown)]
 
 
 def model(manifest: Manifest, name: str) -> str:

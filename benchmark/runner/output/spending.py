@@ -1,7 +1,6 @@
 """What a row cost: its time, its gradients, and the arithmetic inside its networks."""
 
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any
 
 import torch
@@ -23,7 +22,8 @@ def spending(plan: Plan, row: Row, crafted: dict[str, Any]) -> dict[str, Any]:
     if row.surrogate not in plan.subjects:
         return spent
     attack, side, training = row.method.attack, plan.protocol.size, 0.0
-    surrogate = _surrogate_teraflop(plan.subjects[row.surrogate])
+    subject = plan.subjects[row.surrogate]
+    surrogate = plan.workshop.hold(("teraflop", subject), lambda: _surrogate_teraflop(subject))
     crafting = float(crafted["surrogate_pixels"].sum()) / side**2 * surrogate
     if isinstance(attack, GenerativeAttack):
         generator = _generator_teraflop(attack, plan.models[row.surrogate].classes, side)
@@ -37,7 +37,6 @@ def spending(plan: Plan, row: Row, crafted: dict[str, Any]) -> dict[str, Any]:
     return spent | {"training_tflop": round(training, 3), "crafting_tflop": round(crafting, 6)}
 
 
-@lru_cache(maxsize=1)  # A surrogate's rows come together.
 def _surrogate_teraflop(subject: Subject) -> float:
     classifier = subject.model.load(subject.size)
     return _teraflop(lambda: classifier(torch.zeros(1, 3, subject.side, subject.side)))
