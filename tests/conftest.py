@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shutil
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -8,6 +9,7 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 import torch
+from made_up_checkpoints import write_checkpoints
 from toys import SHARPER, TINTED, write_photos
 
 from benchmark.cli.app import main
@@ -40,6 +42,14 @@ def sample():
     photos = sample_photos()
     labels = torch.tensor([photo.label for photo in photos])
     return prepare(photos, 224), labels, torch.tensor([62, 150, 426, 843] * 5)
+
+
+@pytest.fixture(scope="module")
+def weights(tmp_path_factory):
+    """A folder of HGD's and NRP's checkpoints, with made-up weights."""
+    folder = write_checkpoints(tmp_path_factory.mktemp("weights"))
+    yield folder
+    shutil.rmtree(folder)
 
 
 @pytest.fixture(scope="session")

@@ -16,8 +16,6 @@ from benchmark.experiments.protocol import grey_levels
 from benchmark.experiments.resolve import resolve
 from benchmark.files import seed_of
 from benchmark.models.hardware import Hardware, keeping_flags
-from benchmark.models.model import tensor_digest
-from benchmark.models.user import UserModel
 from benchmark.runner.crafter import Crafter
 from benchmark.runner.generators import GeneratorSupply
 from benchmark.runner.method import Method
@@ -83,11 +81,6 @@ def _named(asked: dict[str, object], subject: Subject, workshop: Workshop) -> Cr
     protocol = resolve(blank, "standard", asked, count_classes=lambda _: subject.model.classes)
     method, generators = Method.of(protocol.attacks[0], protocol.targets), []
     if isinstance(method.attack, GenerativeAttack):
-        if isinstance(subject.model, UserModel):
-            # A caller's module has no file for a generator's key to cover, so its output stands in.
-            side, random = subject.side, torch.Generator().manual_seed(0)
-            probe = torch.rand(1, 3, side, side, generator=random)
-            subject.model.origin = tensor_digest([subject.model.load()(probe)])
         supply = GeneratorSupply(protocol, workshop, protocol.targets, scored=None)
         generators = supply.provide(method, method.attack, subject)
         Meter(supply.training).work(supply.training)

@@ -22,7 +22,7 @@ class UserModel(Model):
     def __init__(
         self, name: str, network: nn.Module, size: int, source: Path | None = None
     ) -> None:
-        self.name = self.title = self.origin = name
+        self.name = self.title = name
         self.network, self.sources = network, [Path(__file__), *filter(None, [source])]
         try:
             probed = copy.deepcopy(network).cpu().eval()
@@ -48,6 +48,8 @@ class UserModel(Model):
                 f"{name} hides its weights. Keep its networks as plain submodules, or export it as "
                 "ONNX."
             )
+        # With no file for a unit's key to cover, the module's output stands in for its code.
+        self.origin = name if source else tensor_digest([logits])
         self.classes, self.departures = classes_of(logits.shape[1])
         self.side = None if _takes_other_sizes(probed, size) else size
 
@@ -100,7 +102,7 @@ def _restore(network: nn.Module, checkpoint: Path) -> None:
 
 @torch.no_grad()
 def _probe(network: nn.Module, side: int) -> object:
-    return network(torch.zeros(1, 3, side, side))
+    return network(torch.rand(1, 3, side, side, generator=torch.Generator().manual_seed(0)))
 
 
 def _takes_other_sizes(network: nn.Module, size: int) -> bool:

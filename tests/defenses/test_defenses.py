@@ -1,4 +1,3 @@
-import shutil
 from io import BytesIO
 from pathlib import Path
 
@@ -6,7 +5,6 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from made_up_checkpoints import write_checkpoints
 from PIL import Image
 from torch import nn
 from toys import TINTED
@@ -69,13 +67,6 @@ def to_pillow(pixels):
 
 def from_pillow(image):
     return torch.tensor(np.asarray(image)).permute(2, 0, 1)[None]
-
-
-@pytest.fixture(scope="module")
-def weights(tmp_path_factory):
-    folder = write_checkpoints(tmp_path_factory.mktemp("weights"))
-    yield folder
-    shutil.rmtree(folder)
 
 
 @pytest.mark.parametrize("name", RANDOM + DETERMINED)

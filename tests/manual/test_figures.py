@@ -39,14 +39,19 @@ def recorded(name):
     return Run.open(ROOT / "results" / name)
 
 
+@cache
+def rows_of(name):
+    return summarise(recorded(name))
+
+
 class Row:
     """A row of a recorded run. With no victim, a figure is its mean."""
 
     def __init__(self, run, attack, surrogate=None):
-        self.manifest, rows = recorded(run).manifest, summarise(recorded(run))
-        self.summary = next(
+        self.manifest = recorded(run).manifest
+        (self.summary,) = (
             row
-            for row in rows
+            for row in rows_of(run)
             if row.info.attack == attack and surrogate in (None, row.info.surrogate)
         )
 
@@ -69,9 +74,10 @@ class Row:
         return self.summary.cells[victim] if victim else self.summary.mean
 
 
-def lead(run, ahead, behind):
+def lead(run, ahead, behind, surrogate=None):
     """In the mean, with its interval, and then the paper's if it has one."""
-    trials, rows = Trials(recorded(run)), [Row(run, attack).summary for attack in (ahead, behind)]
+    trials = Trials(recorded(run))
+    rows = [Row(run, attack, surrogate).summary for attack in (ahead, behind)]
     ours = difference(*(trials.hits(row.info, row.mean.victims) for row in rows), trials.images)
     yield from map(signed, (ours.value, *bounds(ours, 1)))
     first, second = (paper(trials.manifest, row.info, row.mean.victims) for row in rows)

@@ -5,7 +5,6 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import timm
-from made_up_checkpoints import write_checkpoints
 from safetensors.torch import save_file
 
 from benchmark.experiments.files import experiment_files, read_experiment
@@ -36,7 +35,9 @@ def test_table_3_is_full_width_only_in_the_paper_profile():
 
 
 @pytest.mark.pretrained
-def test_table_4_fills_all_seven_columns_and_after_table_2_crafts_nothing(cli, monkeypatch):
+def test_table_4_fills_all_seven_columns_and_after_table_2_crafts_nothing(
+    cli, weights, monkeypatch
+):
     stand_ins = {}
     for architecture, tag in ("inception_v3", "tf_adv"), ("inception_resnet_v2", "tf_ens_adv"):
         stand_ins[f"timm/{architecture}.{tag}_in1k"] = str(Path(f"{tag}.safetensors").resolve())
@@ -47,7 +48,7 @@ def test_table_4_fills_all_seven_columns_and_after_table_2_crafts_nothing(cli, m
     )
     attacks = "--attack", "c-gsp", "--attack", "lfaa"
     cli("run", "--table", 2, *attacks, "--victim", "resnet50", "--images", 1)
-    options = "--weights", write_checkpoints(Path("weights")), "--set", "rp.draws=1", "--strict"
+    options = "--weights", weights, "--set", "rp.draws=1", "--strict"
     printed = cli("run", "--table", 4, "--images", 1, *options, "--out", "out")
     assert "Craft" not in printed.err
     lfaa = pd.read_csv("out/summary.csv").query("attack == 'lfaa'").set_index("victim")

@@ -1,6 +1,8 @@
 """The speed suite, run by `tox -e bench`. Nothing in it asserts a time."""
 
 import multiprocessing
+import subprocess
+import sys
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 
@@ -31,6 +33,22 @@ def race(benchmark, processes):
         benchmark.pedantic(lambda: process.submit(contest.lap).result(), rounds=ROUNDS)
         medians[group][contender] = benchmark.stats.stats.median
         return process.submit(contest.result).result()
+
+    return run
+
+
+@pytest.fixture
+def python(benchmark, tmp_path, monkeypatch):
+    """Times Python in a process of its own, in an empty folder and with an empty cache."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("BENCHMARK_CACHE", "units")
+
+    def run(group, *arguments, rounds=1):
+        benchmark.group = group
+        line, options = [sys.executable, *arguments], {"capture_output": True, "text": True}
+        process = benchmark.pedantic(subprocess.run, [line], options, rounds=rounds)
+        assert process.returncode == 0, process.stderr
+        return process
 
     return run
 

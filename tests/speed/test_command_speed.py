@@ -1,17 +1,18 @@
 """Whole commands: how long they take, and what a run spends outside its networks."""
 
-import subprocess
-import sys
 import time
 from pathlib import Path
 
 import pandas as pd
 import pytest
 import torch
+from PIL import Image
 
 from benchmark.attack.generator import Generator, read_card
+from benchmark.data.sample import sample_photos
 from benchmark.models.classifier import Classifier
 
+BENCHMARK = "-m", "benchmark"
 BASELINE = Path(__file__).parents[2] / "results/gate"
 LIGHT = {
     "help": ["--help"],
@@ -20,35 +21,29 @@ LIGHT = {
 }
 
 
-@pytest.fixture
-def command(benchmark, tmp_path, monkeypatch):
-    """Times the command in a process of its own, with an empty cache, and gives its exit status."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("BENCHMARK_CACHE", "units")
-
-    def run(group, *arguments, rounds=1):
-        benchmark.group = group
-        line, options = [sys.executable, "-m", "benchmark", *arguments], {"capture_output": True}
-        return benchmark.pedantic(subprocess.run, [line], options, rounds=rounds).returncode
-
-    return run
-
-
 @pytest.mark.parametrize("name", LIGHT)
-def test_a_light_command(command, name):
-    assert command("Light commands", *LIGHT[name], rounds=5) == 0
+def test_a_light_command(python, name):
+    assert python("Light commands", *BENCHMARK, *LIGHT[name], rounds=5).stdout
 
 
 @pytest.mark.parametrize("name", ["table1", "table2", "table3", "table4", "ablation-k"])
-def test_a_first_look(command, name):
-    assert command("The quick profile", "run", "--experiment", name, "--out", "out") == 0
+def test_a_first_look(python, name):
+    python("The quick profile", *BENCHMARK, "run", "--experiment", name, "--out", "out")
     assert pd.read_csv("out/summary.csv").tasr.max() > 0
 
 
-def test_training_lfaa_plus_for_a_new_class(command):
+def test_training_lfaa_plus_for_a_new_class(python):
     asked = "--attack", "lfaa-plus", "--target", "507", "--train-data", "sample"
-    assert command("Training", "train", *asked, "--out", "lock.safetensors") == 0
+    python("Training", *BENCHMARK, "train", *asked, "--out", "lock.safetensors")
     assert not read_card(Path("lock.safetensors")).unlearned
+
+
+@pytest.mark.parametrize("side", [300, 4000])
+def test_attacking_a_photo(python, side):
+    photo = sample_photos()[3]
+    Image.open(photo.folder / photo.name).resize((side, side * 3 // 4)).save("photo.jpg")
+    asked = "attack", "photo.jpg", "--target", "62", "--out", "out"
+    assert "rock python" in python("A photo", *BENCHMARK, *asked).stdout
 
 
 def test_a_whole_run_beside_the_time_inside_its_networks(benchmark, cli, shared, monkeypatch, note):

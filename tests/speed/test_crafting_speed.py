@@ -4,12 +4,12 @@ import pytest
 import torch
 import torchattacks
 from contest import DEVICE, IMAGES, sample
-from torch.utils.flop_counter import FlopCounterMode
 
 from baselines.iterative import IterativeAttack
 from benchmark.attack.budget import craft
 from benchmark.models.hardware import Hardware
 from benchmark.models.lookup import find_model
+from benchmark.runner.output.spending import teraflop
 
 PEERS = {"MI-FGSM": torchattacks.MIFGSM, "DIM": torchattacks.DIFGSM, "TIM": torchattacks.TIFGSM}
 hits = {}
@@ -64,14 +64,12 @@ def test_ten_steps(race, name, surrogate, who):
     assert found == pytest.approx(hits.setdefault((name, surrogate), found), abs=IMAGES / 5)
 
 
-def test_the_machines_limit(benchmark, note):
+def test_the_machines_limit(benchmark, resnet50, note):
     """No step can be faster than its arithmetic at the speed of a large matrix product."""
     hardware, side = Hardware.choose(), 4096
     ones = torch.ones(side, side, dtype=hardware.dtype, device=hardware.device)
     benchmark.group = f"A matrix product in {hardware.precision}"
     assert benchmark.pedantic(lambda: (ones @ ones)[0, 0].item(), rounds=10) == side
     speed = 2 * side**3 / benchmark.stats.stats.min
-    with FlopCounterMode(display=False) as counter:
-        find_model("resnet50").load()(torch.zeros(1, 3, 224, 224))
-    floor = 2 * counter.get_total_flops() / speed
+    floor = 2e12 * teraflop(lambda: resnet50(torch.zeros(1, 3, 224, 224))) / speed
     note(f"At {speed / 1e9:.0f} GFLOP/s, a ResNet-50 step's arithmetic takes {floor * 1e3:.1f} ms")

@@ -3,7 +3,6 @@
 import pytest
 import torch
 from contest import DEVICE, sample
-from made_up_checkpoints import write_checkpoints
 
 from benchmark.defenses.lookup import find_victim
 from benchmark.models.hardware import Hardware
@@ -19,11 +18,6 @@ VICTIMS = {
     "nrp, large": ("nrp+inception_v3", {}),
     "hgd": ("hgd", {}),
 }
-
-
-@pytest.fixture(scope="module")
-def weights(tmp_path_factory):
-    return write_checkpoints(tmp_path_factory.mktemp("weights"))
 
 
 @pytest.mark.parametrize("case", VICTIMS)

@@ -2,8 +2,6 @@
 
 import json
 import os
-import subprocess
-import sys
 import time
 
 import pytest
@@ -22,19 +20,14 @@ print(int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) /
 
 
 @pytest.mark.parametrize("count", [1000, 10_000])
-def test_a_run(benchmark, tmp_path, monkeypatch, note, count):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("BENCHMARK_CACHE", "units")
+def test_a_run(python, tmp_path, note, count):
     fields = {"attacks": ["mi-fgsm@steps=1"], "surrogates": [TINTED], "victims": [SHARPER]}
     fields |= {"data": str(write_photos(tmp_path / "photos", count)), "max_images": count}
     fields |= {"targets": [0], "size": 80}
     (tmp_path / "run.toml").write_text(
         "\n".join(f"{k} = {json.dumps(v)}" for k, v in fields.items())
     )
-    benchmark.group = "Scale"
-    printed = benchmark.pedantic(
-        subprocess.check_output, [[sys.executable, "-c", MEASURED, "run.toml"]]
-    )
+    printed = python("Scale", "-c", MEASURED, "run.toml").stdout
     note(f"{count:,} images peak at {int(printed)} MiB")
     (predictions,) = tmp_path.glob("runs/*/predictions.csv")
     assert len(predictions.read_text().splitlines()) == 1 + count * 5 // 6

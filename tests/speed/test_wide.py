@@ -1,15 +1,10 @@
 """Every other feature, with no peer: the time of each, so that a slow one stands out."""
 
-import subprocess
-import sys
-
 import pytest
 from contest import IMAGES, sample
-from PIL import Image
 
 from benchmark.api import craft, score
 from benchmark.data.photos import content_digests, prepare
-from benchmark.data.sample import sample_photos
 from benchmark.data.sets import open_set
 
 ITERATIVE = ["mi-fgsm", "dim", "tim", "po-trip", "logits", "cfm", "s4st"]
@@ -40,14 +35,3 @@ def test_reading_500_photos(benchmark, shared, work):
     photos = open_set(str(shared / "data/nips2017"), "val", 0)
     benchmark.group = "500 photos"
     assert len(benchmark.pedantic(work, [photos])) == 500
-
-
-@pytest.mark.parametrize("side", [300, 4000])
-def test_attack_a_photo(benchmark, tmp_path, monkeypatch, side):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("BENCHMARK_CACHE", "units")
-    photo = sample_photos()[3]
-    Image.open(photo.folder / photo.name).resize((side, side * 3 // 4)).save("photo.jpg")
-    command = [sys.executable, "-m", "benchmark", "attack", "photo.jpg", "--target", "62"]
-    benchmark.group = "benchmark attack, with an empty cache"
-    assert b"rock python" in benchmark.pedantic(subprocess.check_output, [[*command, "--out", "o"]])

@@ -39,7 +39,7 @@ def spending(plan: Plan, row: Row, crafted: dict[str, Any]) -> dict[str, Any]:
 
 def _surrogate_teraflop(subject: Subject) -> float:
     classifier = subject.model.load(subject.size)
-    return _teraflop(lambda: classifier(torch.zeros(1, 3, subject.side, subject.side)))
+    return teraflop(lambda: classifier(torch.zeros(1, 3, subject.side, subject.side)))
 
 
 def _generator_teraflop(attack: GenerativeAttack, classes: int, side: int) -> float:
@@ -47,10 +47,10 @@ def _generator_teraflop(attack: GenerativeAttack, classes: int, side: int) -> fl
     with hardware.seeded(0):
         generator = Generator(attack.network(classes, [0]).eval(), (0,), hardware)
     image, target = torch.zeros(1, 3, side, side), torch.tensor([0])
-    return _teraflop(lambda: attack.propose(generator, image, target, 1))
+    return teraflop(lambda: attack.propose(generator, image, target, 1))
 
 
-def _teraflop(work: Callable[[], object]) -> float:
+def teraflop(work: Callable[[], object]) -> float:
     """In its convolutions and matrix products. A multiply-add counts as two."""
     with torch.no_grad(), FlopCounterMode(display=False) as counter:
         work()
