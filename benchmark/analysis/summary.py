@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from statistics import fmean
 
 from benchmark.analysis.manifest import Manifest, RowInfo
@@ -56,6 +57,20 @@ def paper(
     if not (manifest.quoted and victims):
         return None
     return manifest.quoted.mean(row.surrogate, row.attack, victims, metric)
+
+
+def has_quotes(manifest: Manifest) -> bool:
+    """Whether any cell has a quoted figure, as options may have replaced all that had."""
+    cells = product(manifest.rows, manifest.protocol.victims, manifest.layout.metrics)
+    return any(paper(manifest, row, (victim,), metric) is not None for row, victim, metric in cells)
+
+
+def lacks_labels(summary: Sequence[RowSummary]) -> bool:
+    return any(cell.n and cell.clean_acc is None for row in summary for cell in row.cells.values())
+
+
+def shown_metrics(manifest: Manifest, summary: Sequence[RowSummary]) -> tuple[Metric, ...]:
+    return ("tasr",) if lacks_labels(summary) else manifest.layout.metrics
 
 
 def by_surrogate(summary: Sequence[RowSummary]) -> dict[str, list[RowSummary]]:

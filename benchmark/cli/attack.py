@@ -40,6 +40,7 @@ def attack(
     from benchmark.cli.measure import announce_gaps
     from benchmark.cli.progress import Meter
     from benchmark.experiments.files import read_command
+    from benchmark.report.words.names import count
     from benchmark.runner.execute import execute
     from benchmark.runner.job import set_up
     from benchmark.runner.output.export import check_free, export
@@ -71,8 +72,9 @@ def attack(
     for outcome in export(plan, row, out):
         results.print(_labels(outcome), "")
     if skipped := plan.selection.left_out:
-        results.print(f"Left out {skipped} photos that already show the target.")
-    results.print(f"Wrote {len(plan.selection.pairs)} in each folder of {out}", soft_wrap=True)
+        results.print(f"Left out {count(skipped, 'photo')} for already showing the target.")
+    written = count(len(plan.selection.pairs), "image")
+    results.print(f"Wrote {written} to each folder of {out}", soft_wrap=True)
 
 
 def _labels(outcome: "Outcome") -> Table:

@@ -71,7 +71,7 @@ def score(
     plan = make_plan(protocol, workshop, asks_to_pay=True)
     announce_gaps(plan, strict)
     if unused := len(files) - len(plan.selection.pairs):
-        say(f"{unused} of the {len(files)} images in {folder} aren't scored.", "yellow")
+        say(f"Not scored: {unused} of the {len(files)} images in {folder}.", "yellow")
     Meter(plan.importing).work(plan.importing)
     if requests := paid_requests(plan.units):
         _ask_to_pay(requests, yes)

@@ -23,6 +23,11 @@ class Panel(Settings):
     mean: Literal["black-box", "complete", "none"] = "black-box"
     """Over the black-box victims that were scored, or only over a row with no gap."""
 
+    @property
+    def shows_mean(self) -> bool:
+        """That of one victim would only repeat its column."""
+        return self.mean != "none" and len(self.victims) > 1
+
 
 class Layout(Settings):
     panels: tuple[Panel, ...] = ()
@@ -38,7 +43,10 @@ class Layout(Settings):
             panel.model_copy(update={"victims": tuple(v for v in panel.victims if v in victims)})
             for panel in self.panels
         ]
-        rest = Panel(victims=tuple(victim for victim in victims if victim not in placed))
+        rest = Panel(
+            title="Other victims" * any(panel.title for panel in kept if panel.victims),
+            victims=tuple(victim for victim in victims if victim not in placed),
+        )
         return [panel for panel in (*kept, rest) if panel.victims]
 
 

@@ -84,9 +84,10 @@ def _grid(grid: Grid, blocks: list[Block], quoted_as: str) -> list[str]:
     head = [_line(["Attack", *(_text(column.title) for column in columns)])]
     if any(column.variant for column in columns):
         head.append(_line(["", *(_small(column.variant) for column in columns)]))
-    body = [_line(["Clean accuracy", *(column.clean_accuracy for column in columns)])]
+    body = [_line(["Clean accuracy", *grid.clean_accuracies])] if grid.clean_accuracies else []
     for block in blocks:
-        body.append(r"\midrule")
+        if body:
+            body.append(r"\midrule")
         if block.title:
             title = rf"\multicolumn{{{len(columns) + 1}}}{{l}}{{\textbf{{{_text(block.title)}}}}}"
             body.append(_line([title]))

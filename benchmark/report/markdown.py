@@ -96,9 +96,8 @@ def _grid(grid: Grid, quoted_as: str) -> Iterator[str]:
     if grid.title:
         yield f"### {_text(grid.title)}"
     titles = [_text(c.title) + f"<br>{_text(c.variant)}" * bool(c.variant) for c in grid.columns]
-    clean = [column.clean_accuracy for column in grid.columns]
     for block in grid.blocks:
-        rows = [["Clean accuracy", *clean]] if any(clean) else []
+        rows = [["Clean accuracy", *grid.clean_accuracies]] if grid.clean_accuracies else []
         for row in block.rows:
             label = f"**{_text(row.title)}**" + f" ({_text(row.variant)})" * bool(row.variant)
             rows.append([label, *(_cell(cell, quoted_as) for cell in row.cells)])

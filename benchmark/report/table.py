@@ -5,7 +5,16 @@ from dataclasses import dataclass
 from benchmark.analysis.manifest import Manifest
 from benchmark.analysis.rates import Rate
 from benchmark.analysis.run import Run
-from benchmark.analysis.summary import Figures, RowSummary, by_surrogate, paper, summarise
+from benchmark.analysis.summary import (
+    Figures,
+    RowSummary,
+    by_surrogate,
+    has_quotes,
+    lacks_labels,
+    paper,
+    shown_metrics,
+    summarise,
+)
 from benchmark.experiments.layout import Metric, Panel
 from benchmark.report.listings import Listing, listings
 from benchmark.report.words import captions, names
@@ -71,6 +80,12 @@ class Grid:
     columns: list[Column]
     blocks: list[Block]
 
+    @property
+    def clean_accuracies(self) -> list[str]:
+        """Empty if the grid has no such row."""
+        accuracies = [column.clean_accuracy for column in self.columns]
+        return accuracies if any(accuracies) else []
+
 
 @dataclass(frozen=True)
 class Table:
@@ -80,6 +95,7 @@ class Table:
     listings: list[Listing]
     notes: list[str]
     quoted_as: str
+    """Empty if no figure is quoted."""
     manifest: Manifest
     summary: list[RowSummary]
 
@@ -89,11 +105,11 @@ def tabulate(run: Run) -> Table:
     panels = manifest.layout.panels_of(manifest.protocol.victims)
     return Table(
         title=manifest.title,
-        setup=captions.setup(manifest),
+        setup=captions.setup(manifest, summary),
         grids=[_grid(manifest, summary, panel) for panel in panels],
         listings=listings(manifest, summary),
         notes=captions.notes(manifest, summary),
-        quoted_as=names.quoted(manifest),
+        quoted_as=names.quoted(manifest) * has_quotes(manifest),
         manifest=manifest,
         summary=summary,
     )
@@ -104,12 +120,13 @@ def _grid(manifest: Manifest, summary: list[RowSummary], panel: Panel) -> Grid:
         measured = (row.cells[victim].clean_acc for row in summary)
         accuracy = next((value for value in measured if value is not None), None)
         variant = ", ".join(names.model_variant(manifest, victim))
-        return Column(manifest.models[victim].title, variant, names.number(accuracy))
+        clean = "" if lacks_labels(summary) else names.number(accuracy)
+        return Column(manifest.models[victim].title, variant, clean)
 
     columns = list(map(column, panel.victims))
-    if panel.mean != "none":
+    if panel.shows_mean:
         columns.append(Column(names.mean(manifest, panel), is_mean=True))
-    metrics = manifest.layout.metrics
+    metrics = shown_metrics(manifest, summary)
     blocks = [
         Block(
             names.heading(
@@ -130,7 +147,7 @@ def _row(manifest: Manifest, row: RowSummary, panel: Panel, metric: Metric) -> R
         return Cell(figures.rates.get(metric), quoted, figures.white_box)
 
     cells = [cell(row.cells[victim]) for victim in panel.victims]
-    if panel.mean != "none":
+    if panel.shows_mean:
         # Where we have no mean, the paper's covers all that ours would have.
         others = tuple(victim for victim in panel.victims if not row.cells[victim].white_box)
         cells.append(cell(row.means.get(panel, Figures(others, white_box=False))))

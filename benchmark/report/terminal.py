@@ -37,7 +37,8 @@ def _block(grid: Grid, block: Block, quoted_as: str) -> Layout:
     layout = _layout(titles, labels=1, padding=0)
     if grid.columns[-1].is_mean:
         layout.columns[-1].max_width = len("Black-box")
-    layout.add_row("Clean acc.", *(column.clean_accuracy for column in grid.columns))
+    if grid.clean_accuracies:
+        layout.add_row("Clean acc.", *grid.clean_accuracies)
     for row in block.rows:
         layout.add_row(Text(row.title), *(cell.rate for cell in row.cells), style="bold")
         if any(cell.interval for cell in row.cells):

@@ -73,6 +73,32 @@ def test_table_2_fits_80_columns():
     assert "LFAA 95.0* 75.0 n/a 75.0 75.0 75.0 75.0" in [" ".join(line.split()) for line in lines]
 
 
+def test_a_lone_victim_gets_no_mean_beside_it():
+    lone, two = (made_up({"dim": 40}, victims=SIX[1:end]) for end in (2, 3))
+    assert not any("Black-box" in view or "mean from" in view for view in views(lone))
+    assert all("Black-box" in view and "mean from" in view for view in views(two))
+    assert summary(lone).victim.tolist() == ["densenet121", "mean(densenet121)"]
+
+
+def test_no_caption_speaks_of_what_the_table_lacks():
+    usual, other = runs.table4(), runs.table4(victims=("inception_v3", "fd+resnet50"))
+    for words in "Quoted from", "are quoted", "no gap":
+        assert all(words in view for view in views(usual))
+        assert not any(words in view for view in views(other))
+    assert "white-box" in printed(runs.table2())
+    assert "white-box" not in printed(other)
+    assert [grid.title for grid in tabulate(other).grids][1:] == ["Other victims"]
+
+
+def test_one_photo_without_a_label():
+    run = made_up({"dim": 40}, images=1, set_size=1, layout=Layout(metrics=("tasr", "accuracy")))
+    for view in views(replace(run, records=run.records.assign(label=-1))):
+        assert "n = 1 pair of image and target, on the 1 image in" in view
+        assert "only targeted success is given" in view
+        assert not re.search("Clean acc|ccuracy under attack", view)
+    assert all("Clean acc" in view and "ccuracy under attack" in view for view in views(run))
+
+
 def test_every_view_has_the_figures_the_labels_and_the_warning():
     run = made_up({"lfaa@k=2": 33.5, "lfaa@k=4": 5, "lfaa-plus": 70}, texture=True)
     for view in views(run):

@@ -76,7 +76,7 @@ def test_png_names_never_collide():
 
 
 def test_a_flat_folder_from_other_code_is_matched_by_name(crafted):
-    crafted("made/adversarial", "--data", "photos", "--target", 4)
+    assert "authors" not in crafted("made/adversarial", "--data", "photos", "--target", 4).out
     assert pd.read_csv("out/summary.csv").loc[0, ["n", "tasr"]].tolist() == [10, 100]
 
 

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from benchmark.analysis.manifest import Manifest, RowInfo
-from benchmark.analysis.summary import RowSummary, paper
-from benchmark.analysis.verdicts import is_texture
+from benchmark.analysis.summary import RowSummary, has_quotes, lacks_labels, paper, shown_metrics
+from benchmark.analysis.verdicts import OUR_METHOD, is_texture
 from benchmark.experiments.protocol import NO_SURROGATE
+from benchmark.experiments.spelling import base_of
 from benchmark.report.words import names
 from benchmark.report.words.names import count, grouped, join
 
@@ -16,6 +17,8 @@ ASSIGNMENTS = {
     "random": "one at random for each image",
     "own": "each image's own",
 }
+GIVEN = "given"
+"""The row of `benchmark score`, which has no authors to depart from."""
 MOST_TARGETS_NAMED = 8
 NO_PROOF = (
     "Low transfer is no proof of robustness: an attacker with a model's weights, or with queries "
@@ -30,23 +33,25 @@ WEAK_BASELINES = (
 )
 
 
-def setup(manifest: Manifest) -> list[str]:
+def setup(manifest: Manifest, summary: list[RowSummary]) -> list[str]:
     protocol, targets = manifest.protocol, manifest.target_names
     start = f" from row {protocol.rows.start + 1}" if protocol.rows.start else ""
-    left_out = f" ({manifest.left_out} left out, as they already show their target)"
+    part = f"{len(manifest.images):,} of " * (len(manifest.images) < manifest.set_size)
+    left_out = f" ({manifest.left_out} left out for already showing the target)"
     named = (f"{index} {name}".strip() for index, name in targets.items())
     listed = ", ".join(named) if len(targets) <= MOST_TARGETS_NAMED else f"{len(targets)} classes"
-    metrics = join(names.METRICS[metric] for metric in manifest.layout.metrics)
-    starred = any(row.surrogate != NO_SURROGATE for row in manifest.rows)
+    metrics = join(names.METRICS[metric] for metric in shown_metrics(manifest, summary))
+    starred = any(cell.white_box for row in summary for cell in row.cells.values())
     quoted = f"Figures marked '{names.quoted(manifest)}' are quoted, not measured."
     return [
-        f"n = {manifest.pairs} pairs of image and target{left_out * bool(manifest.left_out)}, on "
-        f"{len(manifest.images)} of the {manifest.set_size} images in {protocol.data}{start}.",
+        f"n = {count(manifest.pairs, 'pair')} of image and target"
+        f"{left_out * bool(manifest.left_out)}, on {part}the "
+        f"{count(manifest.set_size, 'image')} in {protocol.data}{start}.",
         f"Target{'s' * (len(targets) != 1)}{assignment(manifest)}: {listed}.",
         f"{budget(manifest)}; {manifest.profile} profile; seed {protocol.seed}.",
-        f"Cells give {metrics} in %, and its {names.level(manifest)} interval."
+        f"Cells give {metrics} in %, with {names.level(manifest)} intervals."
         + " * marks white-box." * starred,
-        *([quoted] if manifest.quoted else []),
+        *[quoted] * has_quotes(manifest),
     ]
 
 
@@ -62,9 +67,12 @@ def budget(manifest: Manifest) -> str:
 
 def notes(manifest: Manifest, summary: list[RowSummary]) -> list[str]:
     reasons = [*(m.reason for m in manifest.models.values()), *(r.reason for r in manifest.rows)]
+    quoted = manifest.quoted
     return [
-        *([f"Quoted from {manifest.quoted.source}."] if manifest.quoted else []),
+        *([f"Quoted from {quoted.source}."] if quoted and has_quotes(manifest) else []),
         *manifest.layout.notes,
+        *["Without a label for each image, only targeted success is given."]
+        * lacks_labels(summary),
         *_means(manifest, summary),
         *_cautions(manifest),
         *generators(manifest, manifest.rows),
@@ -85,7 +93,7 @@ def generators(manifest: Manifest, rows: Iterable[RowInfo]) -> list[str]:
 
 def changes(rows: Iterable[RowInfo]) -> list[str]:
     """Attacks that depart from their papers in the same ways share a note."""
-    theirs = [row for row in rows if not names.is_ours(row)]
+    theirs = [row for row in rows if base_of(row.attack) not in (OUR_METHOD, GIVEN)]
     attacks = grouped((change, row.title) for row in theirs for change in names.departures(row))
     shared = grouped((join(titles), change) for change, titles in attacks.items())
     return [f"Changed from the authors' {who}: {', '.join(what)}." for who, what in shared.items()]
@@ -93,15 +101,16 @@ def changes(rows: Iterable[RowInfo]) -> list[str]:
 
 def _means(manifest: Manifest, summary: list[RowSummary]) -> list[str]:
     covered = []
+    panels = [p for p in manifest.layout.panels_of(manifest.protocol.victims) if p.shows_mean]
     for row in summary:
         surrogate = row.info.surrogate
         start = "" if surrogate == NO_SURROGATE else f" from {manifest.models[surrogate].title}"
-        for panel, mean in row.means.items():
+        for panel, mean in ((p, row.means[p]) for p in panels if p in row.means):
             victims = join(names.model(manifest, victim) for victim in mean.victims)
             note = f"The {names.mean(manifest, panel).lower()}{start} covers {victims}"
             quoted = paper(manifest, row.info, mean.victims)
             covered.append((note, ", and so does the quoted one" * (quoted is not None)))
-    complete = any(panel.mean == "complete" for panel in manifest.layout.panels)
+    complete = any(panel.mean == "complete" for panel in panels)
     return [
         *(f"{note}{max(endings)}." for note, endings in grouped(covered).items()),
         *(["An average is given only over a row with no gap."] if complete else []),
