@@ -30,6 +30,5 @@ def _band(length: int, size: int, sigma: float, padding: Padding, device: torch.
     mode: Literal["constant", "reflect"] = "constant" if padding == "zeros" else "reflect"
     # Unlike torch, NumPy can mirror an image that is narrower than the margin.
     impulses = np.pad(np.eye(length, dtype=np.float32), ((0, 0), (size // 2,) * 2), mode)
-    return F.conv1d(torch.from_numpy(impulses)[:, None], gaussian(size, sigma)[None, None])[
-        :, 0
-    ].to(device)
+    blurred = F.conv1d(torch.from_numpy(impulses)[:, None], gaussian(size, sigma)[None, None])
+    return blurred[:, 0].to(device)

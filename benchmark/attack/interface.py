@@ -45,7 +45,7 @@ class Attack(Settings):
         """Images within `batch.eps` of `batch.images` that should be taken for the targets."""
 
     def gradient_passes(self) -> int:
-        """Gradients of the surrogate per crafted image. Only the time estimate reads it."""
+        """Gradients of the surrogate per crafted image. With 0, it needs none to craft."""
         return 1
 
     def group_size(self) -> int | None:

@@ -1,7 +1,8 @@
 """The `benchmark` command, and how it fails: with one line and exit status 2."""
 
 import sys
-from typing import NoReturn
+from io import TextIOWrapper
+from typing import NoReturn, cast
 
 import typer
 
@@ -33,6 +34,8 @@ app.command("list")(listing)
 
 
 def main() -> NoReturn:
+    # Every table has an ε, which the encoding of a redirected output may lack, as on Windows.
+    cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
         status = app(sys.argv[1:] or ["--help"], prog_name="benchmark", standalone_mode=False)
     except typer.TyperException as error:

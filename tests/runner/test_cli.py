@@ -147,3 +147,11 @@ def test_list(cli, what, entry):
 def test_help_loads_no_heavy_library():
     code = "import sys, benchmark.cli.app; print({'torch', 'pandas'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize("options", [[], ["--format", "md"]])
+def test_redirected_output_is_utf_8_in_any_locale(options, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    run = Path(__file__).parents[1] / "formats/run-2"
+    printed = subprocess.check_output([sys.executable, "-m", "benchmark", "report", run, *options])
+    assert "ε = 16" in printed.decode()
