@@ -111,14 +111,14 @@ def test_each_rule_composes_as_its_paper_says():
     torch.testing.assert_close(inside(LFAA()), (low_pass(IMAGES, 4) + EPS)[..., 1:-1, 1:-1])
 
 
-@pytest.mark.parametrize(("attack", "on_densenet"), [(CDA, []), (CGSP, FOUR), (LFAA, FOUR)])
-def test_shipped_generators_share_one_recipe_and_budget(attack, on_densenet):
+@pytest.mark.parametrize("attack", [CDA, CGSP, LFAA])
+def test_shipped_generators_share_one_recipe_and_budget(attack):
     recipe = attack(**read_recipe("narrow"))
     cards = [card for card in map(read_card, recipe.shipped()) if len(card.targets) == 1]
     cards = [card for card in cards if card.attack == attack.title.lower()]
-    for surrogate, targets in {"resnet50": FOUR, "densenet121": on_densenet}.items():
+    for surrogate in "resnet50", "densenet121":
         own = [card for card in cards if card.surrogate_sha256 == CATALOGUE[surrogate].sha256]
-        assert sorted(card.targets[0] for card in own) == targets
+        assert sorted(card.targets[0] for card in own) == FOUR
     for card in cards:
         assert attack(**card.settings) == recipe
         assert card.curve[-1].seen >= 50_000
