@@ -85,13 +85,16 @@ def lead(run, ahead, behind, surrogate=None):
         yield signed(first - second)
 
 
-@section("README.md", "Results")
-def headline():
+def block_of_table2(surrogate, figures):
     for attack in recorded("table2").manifest.protocol.attacks:
-        row = Row("table2", attack.name, "resnet50")
-        yield from row.whole()
+        yield from figures(row := Row("table2", attack.name, surrogate))
         if attack.name not in ("cfm", "lfaa-plus"):
             yield row.quoted()
+
+
+@section("README.md", "Results")
+def headline():
+    return block_of_table2("resnet50", Row.whole)
 
 
 @section("README.md", "Speed and limits")
@@ -112,10 +115,11 @@ def table1():
 
 @section("docs/results.md", "Table 2: six models")
 def table2():
-    for rival in "c-gsp", "cda", "logits":
-        yield from lead("table2", "lfaa", rival)
-    yield from lead("table2", "lfaa-plus", "cfm")
-    logits, zhao = Row("table2", "logits"), read_experiment("logit-2021").quoted
+    yield from block_of_table2("densenet121", lambda row: [row.with_interval()])
+    for rivals in ("lfaa", "c-gsp"), ("lfaa", "cda"), ("lfaa", "logits"), ("lfaa-plus", "cfm"):
+        for surrogate in "resnet50", "densenet121":
+            yield from lead("table2", *rivals, surrogate)
+    logits, zhao = Row("table2", "logits", "resnet50"), read_experiment("logit-2021").quoted
     densenet, inception = map(number, zhao.rates["resnet50"]["logits@steps=300"])
     yield from (logits.with_interval("densenet121"), logits.quoted("densenet121"), densenet)
     yield from (logits.rate("inception_v3"), inception)
@@ -166,7 +170,7 @@ def lfaa_plus():
     yield from (shipped := Row("plus", "lfaa-plus")).whole()
     yield from Row("plus-default", "lfaa-plus@pretrained=false").whole()
     yield from Row("plus-other-classes", "lfaa-plus").whole()
-    yield Row("table2", "lfaa").quoted()
+    yield Row("table2", "lfaa", "resnet50").quoted()
     yield from (number(shipped.summary.psnr), number(shipped.summary.ssim, 2))
 
 

@@ -90,6 +90,18 @@ def test_no_caption_speaks_of_what_the_table_lacks():
     assert [grid.title for grid in tabulate(other).grids][1:] == ["Other victims"]
 
 
+def test_namesakes_with_other_generators_are_told_apart():
+    run = made_up({"c-gsp": 1, "lfaa": 1}, surrogates=SIX[:2])
+    *others, last = run.manifest.rows
+    fewer = last.model_copy(update={"generators": (last.generators[0] | {"photos": 20},)})
+    manifest = run.manifest.model_copy(update={"rows": (*others, fewer)})
+    notes = tabulate(replace(run, manifest=manifest)).notes
+    assert [note.partition(" are ")[0] for note in notes if "crops" in note] == [
+        "The generators of C-GSP and LFAA on ResNet-50",
+        "The generators of LFAA on DenseNet-121",
+    ]
+
+
 def test_one_photo_without_a_label():
     run = made_up({"dim": 40}, images=1, set_size=1, layout=Layout(metrics=("tasr", "accuracy")))
     for view in views(replace(run, records=run.records.assign(label=-1))):

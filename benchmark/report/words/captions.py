@@ -83,11 +83,16 @@ def notes(manifest: Manifest, summary: list[RowSummary]) -> list[str]:
 
 
 def generators(manifest: Manifest, rows: Iterable[RowInfo]) -> list[str]:
-    recipes = grouped(
-        (_recipe(card, is_texture(manifest, row)), row.title)
-        for row in rows
-        for card in row.generators
-    )
+    made = [(_recipe(c, is_texture(manifest, row)), row) for row in rows for c in row.generators]
+
+    def owner(recipe: str, row: RowInfo) -> str:
+        """With no more than it takes to tell it from a namesake that was made otherwise."""
+        unlike = [other for its, other in made if other.title == row.title and its != recipe]
+        name = row.attack if any(other.attack != row.attack for other in unlike) else row.title
+        elsewhere = any(other.surrogate != row.surrogate for other in unlike)
+        return name + f" on {manifest.models[row.surrogate].title}" * elsewhere
+
+    recipes = grouped((recipe, owner(recipe, row)) for recipe, row in made)
     return [f"The generators of {join(who)} are {what}." for what, who in recipes.items()]
 
 
