@@ -20,6 +20,7 @@ ASSIGNMENTS = {
 GIVEN = "given"
 """The row of `benchmark score`, which has no authors to depart from."""
 MOST_TARGETS_NAMED = 8
+NO_LABELS = "Without a label for each image, only targeted success is given."
 NO_PROOF = (
     "Low transfer is no proof of robustness: an attacker with a model's weights, or with queries "
     "to it, can do far better."
@@ -71,8 +72,7 @@ def notes(manifest: Manifest, summary: list[RowSummary]) -> list[str]:
     return [
         *([f"Quoted from {quoted.source}."] if quoted and has_quotes(manifest) else []),
         *manifest.layout.notes,
-        *["Without a label for each image, only targeted success is given."]
-        * lacks_labels(summary),
+        *[NO_LABELS] * lacks_labels(summary),
         *_means(manifest, summary),
         *_cautions(manifest),
         *generators(manifest, manifest.rows),
