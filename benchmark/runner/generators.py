@@ -62,7 +62,9 @@ class GeneratorSupply:
                 "Name their classes with --target, or add --train-data to train the rest."
             )
         lack = lack or f"class {min(wanted)} on {surrogate.model.title}"
-        raise Unavailable(f"No generator is shipped for {lack}. Add --train-data to train one.")
+        raise Unavailable(
+            f"{method.title} ships no generator for {lack}. Add --train-data to train one."
+        )
 
     def check_all_used(self) -> None:
         for path, why in self.unused.items():

@@ -102,7 +102,7 @@ def test_without_a_generator_the_row_is_unavailable_and_the_rest_computed(toy):
     summary = toy(*options).summary.set_index("attack")
     assert set(summary.status["lfaa"]) == {"unavailable"}
     assert summary.tasr["lfaa"].isna().all()
-    assert "--train-data" in summary.reason["lfaa"].iloc[0]
+    assert summary.reason["lfaa"].str.match("LFAA ships no generator .* --train-data").all()
     assert set(summary.status["tim"]) == {"ok"}
     assert "--train-data" in toy(*options, "--strict", status=2).err
 
