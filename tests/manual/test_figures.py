@@ -12,8 +12,8 @@ from benchmark.analysis.rates import difference
 from benchmark.analysis.run import Run
 from benchmark.analysis.summary import paper, summarise
 from benchmark.analysis.trials import Trials
-from benchmark.experiments.files import read_experiment
 from benchmark.gate.changes import compare
+from benchmark.report.listings import listings
 from benchmark.report.table import Cell
 from benchmark.report.words.names import bounds, number, signed
 
@@ -92,6 +92,13 @@ def block_of_table2(surrogate, figures):
             yield row.quoted()
 
 
+def beside_published(run):
+    protocol = recorded(run).manifest.protocol
+    for row in (Row(run, attack.name) for attack in protocol.attacks):
+        for victim in protocol.victims:
+            yield from (row.with_interval(victim), row.quoted(victim))
+
+
 @section("README.md", "Results")
 def headline():
     return block_of_table2("resnet50", Row.whole)
@@ -119,10 +126,10 @@ def table2():
     for rivals in ("lfaa", "c-gsp"), ("lfaa", "cda"), ("lfaa", "logits"), ("lfaa-plus", "cfm"):
         for surrogate in "resnet50", "densenet121":
             yield from lead("table2", *rivals, surrogate)
-    logits, zhao = Row("table2", "logits", "resnet50"), read_experiment("logit-2021").quoted
-    densenet, inception = map(number, zhao.rates["resnet50"]["logits@steps=300"])
-    yield from (logits.with_interval("densenet121"), logits.quoted("densenet121"), densenet)
-    yield from (logits.rate("inception_v3"), inception)
+    logits, zhaos = Row("table2", "logits", "resnet50"), Row("logit-2021", "logits@steps=300")
+    for figure in logits.with_interval, logits.quoted, zhaos.quoted:
+        yield figure("densenet121")
+    yield from (figure("inception_v3") for figure in (logits.rate, zhaos.quoted, zhaos.rate))
 
 
 @section("docs/results.md", "Table 3: a hundred targets")
@@ -152,11 +159,14 @@ def full_width():
         yield from map(row.with_interval, row.manifest.protocol.victims)
 
 
+@section("docs/results.md", "Logits beside its authors")
+def zhao():
+    return beside_published("logit-2021")
+
+
 @section("docs/results.md", "CFM beside its authors")
 def cfm():
-    for row in Row("cfm-2023", "cfm@steps=20"), Row("cfm-2023", "cfm@steps=100"):
-        for victim in row.manifest.protocol.victims:
-            yield from (row.with_interval(victim), row.quoted(victim))
+    return beside_published("cfm-2023")
 
 
 @section("docs/results.md", "LFAA's open choices")
@@ -203,3 +213,9 @@ def test_a_sections_figures_are_the_records(page, heading):
 def test_no_section_of_results_goes_unchecked(page):
     with_figures = {(page, heading) for heading, figures in printed(page).items() if figures}
     assert with_figures <= SECTIONS.keys()
+
+
+@pytest.mark.parametrize(("run", "figures"), [("logit-2021", 18), ("cfm-2023", 4)])
+def test_the_published_figures_lie_inside_our_intervals(run, figures):
+    (published,) = listings(recorded(run).manifest, rows_of(run))
+    assert [row[-1] for row in published.rows] == ["inside"] * figures
