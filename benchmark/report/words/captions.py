@@ -77,7 +77,7 @@ def notes(manifest: Manifest, summary: list[RowSummary]) -> list[str]:
         *_cautions(manifest),
         *generators(manifest, manifest.rows),
         *_unlearned(manifest),
-        *changes(manifest.rows),
+        *changes(manifest, manifest.rows),
         *(f"{names.ABSENT}: {reason}" for reason in dict.fromkeys(reasons) if reason),
     ]
 
@@ -96,12 +96,14 @@ def generators(manifest: Manifest, rows: Iterable[RowInfo]) -> list[str]:
     return [f"The generators of {join(who)} are {what}." for what, who in recipes.items()]
 
 
-def changes(rows: Iterable[RowInfo]) -> list[str]:
+def changes(manifest: Manifest, rows: Iterable[RowInfo]) -> list[str]:
     """Attacks that depart from their papers in the same ways share a note."""
     theirs = [row for row in rows if base_of(row.attack) not in (OUR_METHOD, GIVEN)]
     attacks = grouped((change, row.title) for row in theirs for change in names.departures(row))
     shared = grouped((join(titles), change) for change, titles in attacks.items())
-    return [f"Changed from the authors' {who}: {', '.join(what)}." for who, what in shared.items()]
+    # An outside check leaves our defaults in order to follow its source's code.
+    whose = "our default" if manifest.experiment in names.OUTSIDE_CHECKS else "the authors'"
+    return [f"Changed from {whose} {who}: {', '.join(what)}." for who, what in shared.items()]
 
 
 def _means(manifest: Manifest, summary: list[RowSummary]) -> list[str]:

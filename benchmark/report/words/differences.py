@@ -58,6 +58,7 @@ def _protocol(manifest: Manifest, claims: Sequence[Claim]) -> dict[str, list[str
     claimed = {base_of(name) for claim in claims for name in claim.ahead + claim.behind}
     rows = [row for row in manifest.rows if base_of(row.attack) in claimed]
     others = [row for row in rows if not row.generators and not row.reason]
+    unchanged = ["Their authors' settings."] * bool(others)
     targets = count(len(manifest.target_names), "target")
     return {
         "Images": [f"{len(manifest.images):,} from {protocol.data}."],
@@ -65,7 +66,7 @@ def _protocol(manifest: Manifest, claims: Sequence[Claim]) -> dict[str, list[str
         "Budget": [f"{captions.budget(manifest)}."],
         "Models": _models(manifest, claims[0]),
         "Generators": captions.generators(manifest, rows),
-        "Other attacks": captions.changes(others) or ["Their authors' settings."] * bool(others),
+        "Other attacks": captions.changes(manifest, others) or unchanged,
     }
 
 
