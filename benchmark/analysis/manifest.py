@@ -71,3 +71,8 @@ class Manifest(Settings):
     """Of the labels and predictions of the pairs in the gallery."""
     layout: Layout = Layout()
     quoted: Quoted | None = None
+
+    @property
+    def is_outside_check(self) -> bool:
+        """Whether it repeats another paper's table."""
+        return self.quoted is not None and "LFAA paper" not in self.quoted.source

@@ -20,7 +20,7 @@ def listings(manifest: Manifest, summary: list[RowSummary]) -> list[Listing]:
     found = []
     if "frontier" in manifest.layout.figures:
         found += [_costs(manifest, *group) for group in by_surrogate(summary).items()]
-    if manifest.experiment in names.OUTSIDE_CHECKS:
+    if manifest.is_outside_check:
         found.append(_published(manifest, summary))
     return [listing for listing in found if listing.rows]
 

@@ -22,7 +22,7 @@ from rich.console import Console
 
 from benchmark.analysis.gallery import Gallery
 from benchmark.errors import BenchmarkError
-from benchmark.experiments.layout import Layout
+from benchmark.experiments.layout import Layout, Quoted
 from benchmark.report import terminal
 from benchmark.report.document import Report
 from benchmark.report.figures.plates import low_pass
@@ -168,6 +168,17 @@ def test_each_published_figure_is_inside_or_outside_our_interval():
     assert listing.rows[0][2:] == ["45.0", "36.2–54.1", "29.3", "outside"]
     assert all("interval: 3 of 4" in view for view in views(runs.logit_2021()))
     assert "99%" in listing.title
+
+
+@pytest.mark.parametrize(
+    ("source", "word", "checks"),
+    [("Another paper", "published", 1), ("The LFAA paper", "paper", 0)],
+)
+def test_a_users_quoted_figures_are_the_papers_only_if_their_source_is(source, word, checks):
+    quoted = Quoted(source=source, victims=SIX[1:2], rates={"resnet50": {"dim": (5,)}})
+    run = made_up({"dim": 4}, quoted=quoted)
+    assert f"*{word} 5.0*" in render("md", run)
+    assert len(tabulate(run).listings) == checks
 
 
 def test_the_frontier_costs_training_and_a_thousand_images():

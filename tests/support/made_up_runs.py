@@ -143,7 +143,7 @@ def table4(missing=SEVEN, victims=(*SEVEN, "inception_v3", *FRONT_ENDS)):
         experiment="table4",
         title="Table 4: defenses",
         layout=Layout(panels=panels),
-        quoted=Quoted(source="Table 4", victims=SEVEN, rates={"resnet50": rates}),
+        quoted=Quoted(source="The LFAA paper", victims=SEVEN, rates={"resnet50": rates}),
     )
 
 

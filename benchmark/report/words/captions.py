@@ -102,7 +102,7 @@ def changes(manifest: Manifest, rows: Iterable[RowInfo]) -> list[str]:
     attacks = grouped((change, row.title) for row in theirs for change in names.departures(row))
     shared = grouped((join(titles), change) for change, titles in attacks.items())
     # An outside check leaves our defaults in order to follow its source's code.
-    whose = "our default" if manifest.experiment in names.OUTSIDE_CHECKS else "the authors'"
+    whose = "our default" if manifest.is_outside_check else "the authors'"
     return [f"Changed from {whose} {who}: {', '.join(what)}." for who, what in shared.items()]
 
 

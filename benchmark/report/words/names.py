@@ -11,8 +11,6 @@ from benchmark.experiments.protocol import NO_SURROGATE
 from benchmark.experiments.spelling import base_of, settings_of, split_name
 
 ABSENT = "n/a"
-OUTSIDE_CHECKS = ("logit-2021", "cfm-2023")
-"""The experiments that repeat other papers' tables."""
 METRICS: dict[Metric, str] = {
     "tasr": "targeted success",
     "uasr": "untargeted success",
@@ -74,7 +72,7 @@ def mean(manifest: Manifest, panel: Panel) -> str:
 
 def quoted(manifest: Manifest) -> str:
     """The word that marks a quoted figure. In a report, 'paper' alone means the LFAA paper."""
-    return "published" if manifest.experiment in OUTSIDE_CHECKS else "paper"
+    return "published" if manifest.is_outside_check else "paper"
 
 
 def category(manifest: Manifest, index: int) -> str:
