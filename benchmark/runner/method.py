@@ -7,7 +7,7 @@ from benchmark.attack.interface import Attack, SteppedAttack
 from benchmark.attack.lookup import attack_class
 from benchmark.errors import BenchmarkError
 from benchmark.experiments.protocol import AttackChoice
-from benchmark.experiments.spelling import base_of
+from benchmark.experiments.spelling import base_of, split_name
 from benchmark.files import digest, file_digest
 from benchmark.plugins import locate
 from benchmark.runner.fingerprint import fingerprint
@@ -42,6 +42,12 @@ class Method:
     def title(self) -> str:
         # A user's subclass of one of ours inherits its title, and must not pass for it.
         return self.attack.title if self.is_ours else self.base
+
+    @property
+    def label(self) -> str:
+        """Its title, with the settings that tell its row from a namesake's."""
+        settings = ",".join(split_name(self.name)[1])
+        return f"{self.title} ({settings})" if settings else self.title
 
     @property
     def seals_surrogate(self) -> bool:

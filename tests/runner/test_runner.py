@@ -92,6 +92,12 @@ def test_train_data_trains_once(toy, device):
     assert work(toy(*options)) == set()
 
 
+def test_progress_tells_apart_rows_that_differ_in_a_setting(toy):
+    run = toy("--attack", "lfaa@k=1", "--attack", "lfaa@k=2", "--train-data", "training")
+    for doing in "Train LFAA (k=1)", "Train LFAA (k=2)", "Craft LFAA (k=1)", "Craft LFAA (k=2)":
+        assert f"✓ {doing} on" in run.err
+
+
 def test_a_scored_image_is_found_among_training_images_under_any_name(toy):
     Image.open("photos/03.png").save("training/00.png", compress_level=0)
     assert "03.png" in toy("--attack", "lfaa", "--train-data", "training", status=2).err

@@ -36,7 +36,7 @@ class Crafting(Unit):
     @property
     def label(self) -> str:
         on = f" on {self.surrogate.model.title}" if self.surrogate else ""
-        return f"Craft {self.method.title}{on}"
+        return f"Craft {self.method.label}{on}"
 
     @property
     def cost(self) -> float:

@@ -62,7 +62,7 @@ class Training(Unit):
     @property
     def label(self) -> str:
         targets = ", ".join(self._target_words)
-        return f"Train {self.method.title} on {self.surrogate.model.title} for {targets}"
+        return f"Train {self.method.label} on {self.surrogate.model.title} for {targets}"
 
     @property
     def cost(self) -> float:
