@@ -205,6 +205,7 @@ def test_the_sweep_peaks_at_the_best_setting():
     picture = chart(runs.ablation((10, 50, 30)), "ablation-k-sweep-lfaa-k-densenet121")
     x, _ = min(markers(picture)[-3:], key=lambda point: point[1])
     assert x == texts(picture)["2"][0]
+    assert "Black-box mean" in texts(picture)
 
 
 def test_success_by_target_is_a_table_for_a_few_and_a_chart_for_many():

@@ -53,7 +53,7 @@ def _means(manifest: Manifest, rows: Rows, crafted: str) -> Iterator[Chart]:
     means = [(row, row.mean) for row in rows if row.mean]
     if len(means) > 1:
         groups = {_attack(manifest, r): [_bar(manifest, r, mean, "")] for r, mean in means}
-        title = names.heading(names.mean(manifest, next(iter(means[0][0].means))), crafted)
+        title = names.heading(_mean(manifest, means[0][0]), crafted)
         picture = svg.bars(title, groups, names.quoted(manifest))
         yield Chart(
             f"means-{rows[0].info.surrogate}", title, _covers(manifest, means[0][1]), picture
@@ -96,7 +96,8 @@ def _sweep(manifest: Manifest, rows: Rows, crafted: str) -> Iterator[Chart]:
         ]
         means = [(x, row.mean.rates["tasr"]) for x, row in ordered if row.mean]
         if means:
-            series.append(Series("Mean", [Point(x, m.value, m) for x, m in means], bold=True))
+            points = [Point(x, mean.value, mean) for x, mean in means]
+            series.append(Series(_mean(manifest, first), points, bold=True))
         attack = names.label(manifest, first.info, inline=False)
         title = names.heading(f"success of {attack} against {setting}", crafted)
         caption = _covers(manifest, first.mean) if first.mean else ""
@@ -154,6 +155,10 @@ def _attack(manifest: Manifest, row: RowSummary) -> str:
     """An exported chart travels without the notes, so a plain title gets the row's variant."""
     label, variant = names.label(manifest, row.info), names.variant(names.departures(row.info))
     return f"{label} ({variant})" if variant and label == row.info.title else label
+
+
+def _mean(manifest: Manifest, row: RowSummary) -> str:
+    return names.mean(manifest, next(iter(row.means)))
 
 
 def _victim(manifest: Manifest, cell: Figures) -> str:
