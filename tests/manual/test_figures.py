@@ -152,6 +152,12 @@ def family():
     yield from (Row("resnet-family", attack).with_interval() for attack in ("cfm", "lfaa-plus"))
 
 
+@section("docs/results.md", "The width of LFAA's filter")
+def widths():
+    yield from (Row("ablation-k", f"lfaa@k={k}").with_interval() for k in range(1, 8))
+    yield from lead("ablation-k", "lfaa@k=4", "lfaa@k=3")
+
+
 @section("docs/results.md", "The paper's network")
 def full_width():
     for attack in "c-gsp", "lfaa":
