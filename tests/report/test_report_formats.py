@@ -196,6 +196,20 @@ def test_the_frontier_costs_training_and_a_thousand_images():
     )
 
 
+@pytest.mark.parametrize("digits", [1, 30, 200])
+def test_a_label_on_the_frontier_is_cut_only_where_it_would_leave_the_chart(digits):
+    name = f"lfaa@k={'1' * digits}"
+    run = made_up({"dim": 0, name: 100}, layout=Layout(figures=("frontier",)))
+    (label,) = (text for text in texts(chart(run, "run-frontier-resnet50")) if "LFAA" in text)
+    assert ("…" in label) == (digits == 200)
+
+
+def test_rows_of_our_method_are_not_given_each_others_settings():
+    run = made_up({"lfaa-plus": 80, "lfaa-plus@tile=32": 60})
+    expected = "Here lfaa-plus has tile=32 and photos=1000; lfaa-plus@tile=32 has photos=1000."
+    assert expected in render("md", run)
+
+
 def test_an_exported_chart_says_that_its_generators_are_not_the_papers():
     labels = texts(chart(runs.table2(), "table2-means-resnet50"))
     assert {"LFAA (width=16, …)", "DIM", "paper (quoted)"} <= labels.keys()

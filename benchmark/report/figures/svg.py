@@ -181,13 +181,14 @@ def scatter(title: str, x_axis: Axis, series: Sequence[Series], y_title: str) ->
     for index, one in enumerate(series):
         plot.mark(one.points[0], _colour(index), index)
     for index, (one, (x, y)) in enumerate(zip(series, places, strict=True)):
-        width = LETTER * len(label := _fitted(one.label, 26))
+        room = max(x - LEFT, WIDTH - x) - 10
+        width = LETTER * len(label := _fitted(one.label, int(room // LETTER)))
         spots = [
             (start, start + width, y + rise)
             for rise in (0, -13, 13, -26, 26, -39, -52, -65)
             for start in (x + 9, x - 9 - width)
             if LEFT <= start <= WIDTH - width and canvas.top - 5 <= y + rise <= plot.bottom - 7
-        ] or [(LEFT, LEFT + width, y)]
+        ]
         start, end, at = min(spots, key=lambda spot: sum(_overlap(spot, box) for box in taken))
         taken.append((start, end, at))
         edge, anchor = (start, "start") if start > x else (end, "end")

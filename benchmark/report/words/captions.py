@@ -130,8 +130,10 @@ def _cautions(manifest: Manifest) -> list[str]:
     cautions = []
     if ours:
         cautions.append(f"{ours[0].title} is this benchmark's own method, and not the paper's.")
-    if settings := [change for row in ours for change in names.departures(row)]:
-        cautions[-1] += f" Here it has {join(settings)}."
+    changed = grouped((join(own), row.attack) for row in ours if (own := names.departures(row)))
+    if changed:
+        each = (f"{join(who) if len(changed) > 1 else 'it'} has {s}" for s, who in changed.items())
+        cautions[-1] += f" Here {'; '.join(each)}."
     if free and len(free) < len(manifest.rows):
         cautions.append(f"ε doesn't apply to {join(free)}.")
     return cautions
