@@ -18,7 +18,7 @@ from benchmark.report.table import Cell
 from benchmark.report.words.names import bounds, number, signed
 
 ROOT = Path(__file__).parents[2]
-FIGURE = re.compile(r"[+−]?(?<![\d.])\d+\.\d+(?!\.?\d)(?: \(\d+–\d+\))?")
+FIGURE = re.compile(r"[+−]?(?<![\d.])\d+(?:,\d{3})*\.\d+(?!\.?\d)(?: \(\d+–\d+\))?")
 SECTIONS = {}
 
 
@@ -156,6 +156,15 @@ def family():
 def widths():
     yield from (Row("ablation-k", f"lfaa@k={k}").with_interval() for k in range(1, 8))
     yield from lead("ablation-k", "lfaa@k=4", "lfaa@k=3")
+
+
+@section("docs/results.md", "What transfer costs")
+def frontier():
+    scratch = "lfaa-plus@pretrained=false"
+    for attack in scratch, "po-trip", "lfaa", "lfaa-plus", "cfm", "ce", "logits":
+        row = Row("frontier", attack)
+        yield from (row.with_interval(), number(row.summary.tflop), number(row.summary.psnr))
+    yield from lead("frontier", scratch, "logits")
 
 
 @section("docs/results.md", "The paper's network")
