@@ -135,7 +135,7 @@ def table2():
 @section("docs/results.md", "Table 3: a hundred targets")
 def table3():
     rows = [Row("table3", attack.name) for attack in recorded("table3").manifest.protocol.attacks]
-    return [*map(Row.with_interval, rows), *map(Row.quoted, rows)]
+    return [*map(Row.with_interval, [*rows, Row("table3-extra", "cfm")]), *map(Row.quoted, rows)]
 
 
 @section("docs/results.md", "Table 4: defenses")
