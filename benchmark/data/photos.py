@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -39,7 +39,6 @@ MAX_ASPECT = 50
 DECODERS = 8
 """Threads. More would only queue for the interpreter's lock."""
 
-Result = TypeVar("Result")
 
 # Pillow warns from 89 megapixels, which is within our own limit.
 warnings.simplefilter("ignore", Image.DecompressionBombWarning)
@@ -126,6 +125,6 @@ def png(image: Tensor | Image.Image) -> bytes:
     return buffer.getvalue()
 
 
-def _in_parallel(function: Callable[[int], Result], count: int) -> list[Result]:
+def _in_parallel[Result](function: Callable[[int], Result], count: int) -> list[Result]:
     with ThreadPoolExecutor(min(DECODERS, os.cpu_count() or 1)) as pool:
         return list(pool.map(function, range(count)))

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Generic, TypeVar
 
 import torch
 
@@ -16,8 +15,6 @@ from benchmark.files import digest
 from benchmark.models.classifier import Classifier
 from benchmark.models.model import Model
 from benchmark.settings import Settings
-
-Chosen = TypeVar("Chosen", bound=Settings)
 
 
 @dataclass(frozen=True)
@@ -29,7 +26,7 @@ class Context:
     weights: Path | None
 
 
-class Defense(Model, Generic[Chosen]):
+class Defense[Chosen: Settings](Model):
     """The first line of a subclass's docstring describes it in `benchmark list defenses`."""
 
     kind: str

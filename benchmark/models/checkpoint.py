@@ -1,19 +1,24 @@
 """A state dict from someone else's file, which is never allowed to run code."""
 
 import pickle
+import re
 import warnings
-from argparse import Namespace
-from collections.abc import Mapping
+import zipfile
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import torch
+from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
 
 from benchmark.errors import BenchmarkError
+from benchmark.models import legacy_checkpoint
+from benchmark.models.legacy_checkpoint import IGNORED_TYPES, Ignored
 
 WRAPPERS = ("state_dict", "model_state_dict", "model", "net")
 """The keys under which training scripts keep it."""
+ZIP_SIGNATURE = b"PK\x03\x04"
 
 
 class BadCheckpoint(BenchmarkError):
@@ -38,18 +43,46 @@ def _load(path: Path) -> object:
             opening = file.read(100)
     except OSError as error:
         raise BadCheckpoint(path, f"can't be read ({error.strerror})") from error
+    load: Callable[[Path], object]
+    if opening.startswith(ZIP_SIGNATURE):
+        load = _load_zip
+    elif opening[8:9] == b"{":  # The length of a JSON header, and then the header.
+        load = load_file
+    elif opening.startswith(pickle.PROTO):
+        load = legacy_checkpoint.load
+    elif not opening:
+        raise BadCheckpoint(path, "is empty")
+    elif opening.lstrip().startswith(b"<"):
+        raise BadCheckpoint(path, "is a web page")
+    else:
+        raise BadCheckpoint(path, "wasn't written by torch.save or safetensors")
     try:
-        if path.suffix == ".safetensors":
-            return load_file(path)
-        # Scripts often save their command line too, and old files were written by Python 2.
-        with (
-            torch.serialization.safe_globals([Namespace]),
-            warnings.catch_warnings(action="ignore"),
-        ):
-            return torch.load(path, "cpu", weights_only=True, encoding="latin1")
-    except Exception as error:  # Damage can surface as almost any exception.
-        if opening.lstrip().startswith(b"<"):
-            raise BadCheckpoint(path, "is a web page") from error
-        code = isinstance(error, pickle.UnpicklingError) and "GLOBAL" in str(error)
-        fault = "holds code, which we never run" if code else "is damaged"
-        raise BadCheckpoint(path, fault) from error
+        return load(path)
+    except Exception as error:  # Unpickling can fail with almost any exception.
+        raise BadCheckpoint(path, _fault(error)) from error
+
+
+def _load_zip(path: Path) -> object:
+    with zipfile.ZipFile(path) as archive:
+        # PyTorch reads a flipped bit without complaint. It can be told to save no checksums.
+        member = archive.testzip()
+        if member and archive.getinfo(member).CRC:
+            raise zipfile.BadZipFile(member)
+    with (
+        torch.serialization.safe_globals([(Ignored, name) for name in IGNORED_TYPES]),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        return torch.load(path, "cpu", weights_only=True)
+
+
+def _fault(error: Exception) -> str:
+    if isinstance(error, zipfile.BadZipFile | SafetensorError | EOFError):
+        return "is damaged"
+    if found := re.search(r"GLOBAL ([\w.]+)", str(error)):
+        return f"holds code ({found[1]}), which we never run"
+    if "TorchScript" in str(error):
+        return "is a TorchScript archive, which holds code"
+    # PyTorch's own message begins by advising weights_only=False, and gives the cause after that.
+    cause = str(error).partition("WeightsUnpickler error:")[2] or str(error)
+    first_line = cause.strip().partition("\n")[0]
+    return f"can't be loaded safely ({first_line})"

@@ -7,15 +7,12 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
 
 import torch
 
 from benchmark.errors import BenchmarkError, unknown
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16}
-
-Module = TypeVar("Module", bound=torch.nn.Module)
 
 
 @dataclass(frozen=True)
@@ -67,7 +64,7 @@ class Hardware:
             return torch.cuda.get_device_name(self.device)
         return f"CPU ({torch.backends.cpu.get_cpu_capability()})"
 
-    def place(self, module: Module) -> Module:
+    def place[Module: torch.nn.Module](self, module: Module) -> Module:
         module.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         return module
 

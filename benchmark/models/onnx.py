@@ -1,7 +1,9 @@
 """`FILE.onnx`: an exported model, which can only be a victim."""
 
 import hashlib
+import sys
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +35,11 @@ class OnnxModel(Model):
             raise unknown("normalisation", normalisation, filter(None, NORMALISATIONS))
         self.name = self.title = self.origin = name
         self.mean, self.std = NORMALISATIONS[normalisation]
+        if sys.version_info >= (3, 15) and not find_spec("onnxruntime"):
+            raise BenchmarkError(
+                f"{file} needs onnxruntime, which has no build for Python 3.15 yet. Install the "
+                "benchmark with its [onnx] extra on Python 3.14."
+            )
         onnx, runtime = import_extra("onnx", "onnx"), import_extra("onnxruntime", "onnx")
         try:
             # Loading gathers any weights that the exporter put in files beside it.

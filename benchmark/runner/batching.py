@@ -2,13 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TypeVar
 
 import torch
 
 from benchmark.errors import BenchmarkError
-
-Result = TypeVar("Result")
 
 
 @dataclass
@@ -16,7 +13,7 @@ class Batcher:
     size: int
     """It halves each time that the GPU runs out of memory, and stays so for the run."""
 
-    def map(
+    def map[Result](
         self, work: Callable[[slice], Result], count: int, group: int | None = None
     ) -> Iterator[Result]:
         """`work` on each batch of `count` rows. A `group` is the protocol's, and can't be cut."""

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 
@@ -19,8 +19,6 @@ from benchmark.models.model import Model
 from benchmark.runner.batching import Batcher
 from benchmark.runner.fingerprint import fingerprint, library_versions
 from benchmark.runner.store import Store
-
-Tool = TypeVar("Tool")
 
 
 @dataclass
@@ -50,7 +48,7 @@ class Workshop:
     def count_classes(self, protocol: Protocol) -> int:
         return next(iter(self.models(protocol).values())).classes
 
-    def hold(self, owner: object, build: Callable[[], Tool]) -> Tool:
+    def hold[Tool](self, owner: object, build: Callable[[], Tool]) -> Tool:
         """What `build` loads, kept until another owner asks, so that memory never holds two."""
         if owner not in self._held:
             self._held.clear()

@@ -46,7 +46,7 @@ def state(tmp_path, monkeypatch):
         (lambda _: FILE.write_bytes(pickle.dumps(MakesAFolder(), protocol=2)), "holds code"),
         (lambda _: torch.save(torch.nn.Linear(1, 1), FILE), "holds code"),
         (lambda _: FILE.write_text("\n<!DOCTYPE html><p>Quota exceeded"), "is a web page"),
-        (lambda _: FILE.touch(), "is damaged"),
+        (lambda _: FILE.touch(), "is empty"),
         (write_half, "is damaged"),
         (lambda state: torch.save(list(state.values()), FILE), "holds no state dict"),
         (lambda _: torch.save({}, FILE), "'conv_first.weight' is missing"),
