@@ -60,6 +60,15 @@ def test_fused_dense_blocks_keep_the_gradient_even_of_dead_and_negative_channels
     assert F.cosine_similarity(gradient(fast, images), gradient(plain, images), dim=0) > alike
 
 
+@pytest.mark.parametrize("architecture", ["resnet18", "resnet50"])
+@pytest.mark.parametrize("size", [(64, 64), (71, 90)])
+def test_fused_residual_blocks_keep_the_gradient(architecture, size):
+    plain, images = Classifier(made_up(architecture, zero_init_last=False)), torch.rand(2, 3, *size)
+    fast = tuned(plain, CPU, torch.float32, sealed=True)
+    assert sum(isinstance(module, nn.Conv2d) for module in fast.modules()) == 1
+    assert F.cosine_similarity(gradient(fast, images), gradient(plain, images), dim=0) > 0.999
+
+
 def test_a_norm_that_does_not_follow_its_neighbour_is_not_folded():
     class Backwards(nn.Sequential):
         def forward(self, images):
@@ -114,7 +123,7 @@ def test_vgg_loads_and_folds_with_made_up_weights(hub):
 
 def test_other_weights_than_the_pinned_ones_are_not_kept(hub):
     save_file({"weight": torch.zeros(1)}, hub)
-    with pytest.raises(Unavailable, match="hf download timm/resnet50"):
+    with pytest.raises(Unavailable, match=r"hf download timm/resnet50.* --cache-dir hub"):
         _ = find_model("resnet50").sha256
     assert not hub.exists()
 

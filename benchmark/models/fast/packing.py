@@ -28,6 +28,8 @@ def pack_convolutions(network: nn.Module) -> None:
 class Kernel:
     """A convolution that keeps the size. Its gradient is one too, flipped and transposed."""
 
+    stride = 1
+
     def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
         self.weight, self.bias = weight, bias
         self.padding = [side // 2 for side in weight.shape[2:]]
@@ -44,9 +46,25 @@ class Kernel:
         if not self.packs:
             output = F.conv2d(features, weight, bias, padding=self.padding)
             return output.relu_() if relu else output
-        geometry, after = (self.padding, [1, 1], [1, 1], 1), "relu" if relu else "none"
-        convolve = torch.ops.mkldnn._convolution_pointwise
-        return convolve(features, weight, bias, *geometry, after, [], "")  # type: ignore[no-any-return]
+        convolve, after = torch.ops.mkldnn._convolution_pointwise, "relu" if relu else "none"
+        return convolve(features, weight, bias, *self._geometry, after, [], "")  # type: ignore[no-any-return]
+
+    def add_to(
+        self, total: Tensor, features: Tensor, backwards: bool = False, relu: bool = False
+    ) -> Tensor:
+        """Adds the convolution to `total` in place, before any ReLU. The weights must be packed."""
+        total = total.contiguous(memory_format=torch.channels_last)
+        weight, bias = self._weight(features, backwards), None if backwards else self.bias
+        add, after = torch.ops.mkldnn._convolution_pointwise_.binary, "relu" if relu else None
+        return add(total, features, weight, bias, *self._geometry, "add", 1, after, [], None)  # type: ignore[no-any-return]
+
+    def input_gradient(self, gradient: Tensor, shape: torch.Size) -> Tensor:
+        return self.convolve(gradient, backwards=True)
+
+    @property
+    def _geometry(self) -> tuple[list[int], list[int], list[int], int]:
+        """Padding, stride, dilation and groups."""
+        return self.padding, [self.stride] * 2, [1, 1], 1
 
     def _weight(self, features: Tensor, backwards: bool) -> Tensor:
         # The best layout depends on the width of the input.
@@ -55,9 +73,24 @@ class Kernel:
             weight = weight.contiguous(memory_format=torch.channels_last)
             if self.packs:
                 reorder = torch.ops.mkldnn._reorder_convolution_weight
-                weight = reorder(weight, self.padding, [1, 1], [1, 1], 1, features.shape)
+                weight = reorder(weight, *self._geometry, features.shape)
             self.arranged[key] = weight
         return self.arranged[key]
+
+
+class StridedKernel(Kernel):
+    """A convolution that halves the size. Its weights must be packed."""
+
+    stride = 2
+
+    def input_gradient(self, gradient: Tensor, shape: torch.Size) -> Tensor:
+        padding, *others = self._geometry
+        geometry = padding, [1 - side % 2 for side in shape[2:]], *others
+        if (key := (True, shape[-1])) not in self.arranged:
+            reorder = torch.ops.mkldnn._reorder_convolution_transpose_weight
+            self.arranged[key] = reorder(self.weight, *geometry, gradient.shape)
+        convolve = torch.ops.mkldnn._convolution_transpose_pointwise
+        return convolve(gradient, self.arranged[key], None, *geometry, "none", [], "")  # type: ignore[no-any-return]
 
 
 def _keeps_size(conv: nn.Conv2d) -> bool:

@@ -12,6 +12,7 @@ from benchmark.models.classifier import Classifier
 from benchmark.models.fast.dense import fuse_dense_blocks
 from benchmark.models.fast.graphs import replay_as_graphs
 from benchmark.models.fast.packing import can_pack, pack_convolutions
+from benchmark.models.fast.residual import fuse_residual_blocks
 from benchmark.models.fast.stem import speed_up_stem
 
 PROBE_SIDE = 224
@@ -36,6 +37,8 @@ def tuned(
     fast.network.to(dtype=dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
     fast.dtype, fast.layout = dtype, torch.channels_last
     if can_pack(device, dtype):
+        if sealed:
+            fuse_residual_blocks(fast.network)
         pack_convolutions(fast.network)
         speed_up_stem(fast.network)
     if device.type == "cuda" and sealed:

@@ -1,0 +1,64 @@
+"""ResNet's blocks, with each ReLU and each shortcut's sum done inside a convolution's kernel."""
+
+from typing import Any
+
+import torch
+from timm.models.resnet import BasicBlock, Bottleneck
+from torch import Tensor, nn
+
+from benchmark.models.fast.packing import Kernel, StridedKernel
+
+
+def fuse_residual_blocks(network: nn.Module) -> None:
+    """Their batch norms must have been folded, and their weights cast, already."""
+    for parent in list(network.modules()):
+        for name, block in parent.named_children():
+            if isinstance(block, BasicBlock | Bottleneck):
+                setattr(parent, name, _Block(block))
+
+
+class _Block(nn.Module):
+    def __init__(self, block: BasicBlock | Bottleneck) -> None:
+        super().__init__()
+        convs = [layer for layer in block.children() if isinstance(layer, nn.Conv2d)]
+        self.path = [
+            (Kernel if conv.stride == (1, 1) else StridedKernel)(conv.weight, conv.bias)
+            for conv in convs
+        ]
+        self.stride, self.projection = block.stride, None
+        if block.downsample is not None:
+            conv = block.downsample.get_submodule("0")
+            self.projection = Kernel(conv.get_parameter("weight"), conv.get_parameter("bias"))
+
+    def forward(self, features: Tensor) -> Tensor:
+        output: Tensor = _Residual.apply(features, self)
+        return output
+
+
+class _Residual(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, features: Tensor, block: _Block) -> Tensor:
+        outputs = [features]
+        for kernel in block.path[:-1]:
+            outputs.append(kernel.convolve(outputs[-1], relu=True))
+        if block.projection:
+            shortcut = block.projection.convolve(features[..., :: block.stride, :: block.stride])
+        else:
+            shortcut = features.clone()
+        outputs.append(block.path[-1].add_to(shortcut, outputs[-1], relu=True))
+        context.block = block
+        context.save_for_backward(*outputs)
+        return outputs[-1]
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        block, (features, *hidden, output) = context.block, context.saved_tensors
+        gradient = of_sum = torch.ops.aten.threshold_backward(gradient, output, 0)
+        for kernel, inputs in zip(block.path[:0:-1], reversed(hidden), strict=True):
+            gradient = kernel.input_gradient(gradient, inputs.shape)
+            torch.ops.aten.threshold_backward(gradient, inputs, 0, grad_input=gradient)
+        if not block.projection:
+            return block.path[0].add_to(of_sum, gradient, backwards=True), None
+        gradient = block.path[0].input_gradient(gradient, features.shape)
+        gradient[..., :: block.stride, :: block.stride] += block.projection.convolve(of_sum, True)
+        return gradient, None
