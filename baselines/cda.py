@@ -1,6 +1,6 @@
 from torch import Tensor
 
-from benchmark.attack.fields import Count, Positive
+from benchmark.attack.fields import BatchSize, Positive
 from benchmark.attack.generative import GenerativeAttack
 
 
@@ -14,7 +14,7 @@ class CDA(GenerativeAttack):
     title = "CDA"
 
     conditional: bool = False
-    batch: Count = 15
+    batch: BatchSize = 15
     lr: Positive = 2e-4
 
     def compose(self, images: Tensor, pattern: Tensor, eps: float) -> Tensor:

@@ -25,7 +25,7 @@ class CFM(Logits):
 
     title = "CFM"
 
-    steps: int = Field(300, ge=2)
+    steps: int = Field(300, ge=2, le=100_000)
     """The pass that stores the clean features is one of them."""
     normalise: bool = True
     diversity: Fraction = 1

@@ -1,5 +1,5 @@
 from baselines.iterative import IterativeAttack
-from benchmark.attack.fields import Count, Fraction, Positive
+from benchmark.attack.fields import Fraction, Positive, Steps
 
 
 class DIM(IterativeAttack):
@@ -11,6 +11,6 @@ class DIM(IterativeAttack):
 
     title = "DIM"
 
-    steps: Count = 20
+    steps: Steps = 20
     step: Positive = 1 / 16
     diversity: Fraction = 0.5

@@ -1,7 +1,7 @@
 from torch import Tensor
 
 from baselines.iterative import IterativeAttack
-from benchmark.attack.fields import Count, Fraction, Odd, Positive
+from benchmark.attack.fields import Fraction, Odd, Positive, Steps
 from benchmark.attack.interface import Batch
 from benchmark.attack.losses import negative_logit
 
@@ -15,7 +15,7 @@ class Logits(IterativeAttack):
 
     title = "Logits"
 
-    steps: Count = 300
+    steps: Steps = 300
     step: Positive = 2 / 16
     normalise: bool = False
     diversity: Fraction = 0.7

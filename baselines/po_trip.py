@@ -3,7 +3,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from baselines.iterative import IterativeAttack
-from benchmark.attack.fields import Count, Fraction, Odd, Positive
+from benchmark.attack.fields import Fraction, Odd, Positive, Steps
 from benchmark.attack.interface import Batch
 from benchmark.attack.losses import pick
 
@@ -22,7 +22,7 @@ class PoTrip(IterativeAttack):
 
     title = "Po-Trip"
 
-    steps: Count = 20
+    steps: Steps = 20
     step: Positive = 1 / 20
     normalise: bool = False
     diversity: Fraction = 0.7

@@ -8,7 +8,7 @@ from torch import Tensor
 from torchvision.transforms import functional as transforms
 
 from baselines.iterative import IterativeAttack
-from benchmark.attack.fields import Count, Fraction, Odd, Positive
+from benchmark.attack.fields import Fraction, Odd, Positive, Steps
 from benchmark.attack.interface import Batch
 from benchmark.attack.losses import cross_entropy
 
@@ -24,7 +24,7 @@ class S4ST(IterativeAttack):
 
     title = "S4ST"
 
-    steps: Count = 900
+    steps: Steps = 900
     step: Positive = 2 / 16
     kernel: Odd = 5
     diversity: Fraction = 0.9

@@ -15,17 +15,21 @@ from benchmark.experiments.files import Experiment
 from benchmark.experiments.protocol import grey_levels
 from benchmark.experiments.resolve import resolve
 from benchmark.files import seed_of
-from benchmark.models.hardware import Hardware, keeping_flags
+from benchmark.models.examination.accuracy import check_accuracy
+from benchmark.models.examination.gradients import failed_checks
+from benchmark.models.hardware import Hardware
+from benchmark.models.process import default_torch_state
 from benchmark.runner.crafter import Crafter
 from benchmark.runner.generators import GeneratorSupply
 from benchmark.runner.method import Method
 from benchmark.runner.pairs import NO_LABEL, SHARD_SIZE
 from benchmark.runner.store import Store
 from benchmark.runner.subject import Subject
+from benchmark.runner.units.scoring import classify
 from benchmark.runner.workshop import Workshop
 
 
-@keeping_flags()
+@default_torch_state()
 def craft(
     images: Tensor,
     targets: ClassOrClasses,
@@ -51,7 +55,10 @@ def craft(
         raise BenchmarkError(f"{model.name} can only be a victim. Choose another surrogate.")
     aims, truths = as_classes(targets, count, model), as_classes(labels, count, model, NO_LABEL)
     workshop = Workshop(Hardware.choose(device, precision), Store.at(None))
-    subject = Subject(model, model.sha256, side, resize=True)
+    subject = Subject(model, model.sha256, side, resize=True, seed=seed)
+    subject.failed_checks = failed_checks(model, pixels, workshop.hardware)
+    if model.examination:
+        _check_labels(subject, pixels[truths != NO_LABEL], truths[truths != NO_LABEL], workshop)
     if isinstance(attack, str):
         asked = {"attacks": [attack], "targets": aims.unique().tolist(), "eps": eps, "seed": seed}
         asked |= {"size": side, "train_data": train_data and str(train_data)}
@@ -62,7 +69,7 @@ def craft(
         )
     else:
         own = attack if isinstance(attack, Attack) else wrap(attack, repr(attack))()
-        crafter = Crafter(own, subject.surrogate(workshop.hardware, False), workshop.hardware)
+        crafter = Crafter(own, subject.surrogate(workshop.hardware, own), workshop.hardware)
 
     def work(shard: Tensor, rows: slice) -> Tensor:
         chosen, draws = shard[rows], seed_of(seed, int(shard[0]))
@@ -72,6 +79,15 @@ def craft(
     shards, group = torch.arange(count).split(SHARD_SIZE), crafter.attack.group_size()
     batches = (workshop.batcher.map(partial(work, shard), len(shard), group) for shard in shards)
     return torch.cat([batch for shard in batches for batch in shard]).to(images.device) / 255
+
+
+def _check_labels(subject: Subject, pixels: Tensor, labels: Tensor, workshop: Workshop) -> None:
+    if len(labels):
+        model, hardware = subject.model, workshop.hardware
+        with hardware.seeded(subject.seed):
+            victim = subject.victim(hardware)
+            logits = classify(victim, hardware.send(pixels), workshop.batcher, model.name)
+        check_accuracy(model, logits.argmax(1), labels, pixels.__getitem__, hardware.device)
 
 
 def _named(asked: dict[str, object], subject: Subject, workshop: Workshop) -> Crafter:

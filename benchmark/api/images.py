@@ -12,12 +12,14 @@ from benchmark.data.photos import prepare
 from benchmark.data.sets import open_set
 from benchmark.errors import BenchmarkError
 from benchmark.models.model import Model
+from benchmark.models.process import default_torch_state
 from benchmark.runner.pairs import NO_LABEL
 
 Class = int | str
 ClassOrClasses = Class | Sequence[Class] | Tensor
 
 
+@default_torch_state()
 def load(
     data: str | Path = "sample", count: int = 1000, size: int = 224, classes: Sequence[str] = ()
 ) -> tuple[Tensor, Tensor]:
@@ -39,7 +41,7 @@ def as_pixels(images: Tensor) -> Tensor:
         raise BenchmarkError("There are no images.")
     images = images.detach().cpu()
     if images.dtype == torch.uint8:
-        return images
+        return images.clone()  # Autograd can't use a tensor that was made in inference mode.
     low, high = images.min().item(), images.max().item()
     if not -ROUNDING_SLACK <= low <= high <= 1 + ROUNDING_SLACK:
         remedy = "Divide by 255" if low >= 0 else "Leave normalisation to the model"

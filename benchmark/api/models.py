@@ -8,7 +8,7 @@ from benchmark.models.model import Model
 from benchmark.models.user import UserModel
 
 
-def as_model(model: str | nn.Module, size: int) -> Model:
+def as_model(model: str | nn.Module, size: int, seed: int = 0) -> Model:
     if isinstance(model, str):
-        return find_victim(model, size, {}, None, 0, lambda name: find_model(name, size))
+        return find_victim(model, size, {}, None, seed, lambda name: find_model(name, size))
     return UserModel(type(model).__name__, model, size)

@@ -6,7 +6,7 @@ import pandas as pd
 from benchmark.cli.measure import announce_gaps, run_folder
 from benchmark.cli.progress import Meter
 from benchmark.experiments.files import read_experiment
-from benchmark.models.hardware import keeping_flags
+from benchmark.models.process import default_torch_state
 from benchmark.report.folder import SUMMARY, publish
 from benchmark.runner.execute import execute
 from benchmark.runner.job import set_up
@@ -14,7 +14,7 @@ from benchmark.runner.output.record import record
 from benchmark.runner.plan import make_plan
 
 
-@keeping_flags()
+@default_torch_state()
 def run(
     experiment: str = "table2",
     profile: str = "quick",

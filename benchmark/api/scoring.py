@@ -7,19 +7,22 @@ from torch import Tensor, nn
 from benchmark.api.images import ClassOrClasses, as_classes, as_pixels
 from benchmark.api.models import as_model
 from benchmark.errors import BenchmarkError
-from benchmark.models.hardware import Hardware, keeping_flags
+from benchmark.models.examination.accuracy import refuse_constant
+from benchmark.models.hardware import Hardware
+from benchmark.models.process import default_torch_state
 from benchmark.runner.batching import Batcher
 from benchmark.runner.pairs import NO_LABEL
 from benchmark.runner.units.scoring import classify
 
 
-@keeping_flags()
+@default_torch_state()
 def score(
     images: Tensor,
     targets: ClassOrClasses,
     victims: Sequence[str | nn.Module] = ("resnet50", "densenet121", "inception_v3"),
     *,
     labels: ClassOrClasses = NO_LABEL,
+    seed: int = 0,
     device: str = "auto",
 ) -> pd.DataFrame:
     """For each victim, the percentage of `images` given their target (`tasr`) and their label.
@@ -29,16 +32,20 @@ def score(
     pixels, hardware = as_pixels(images), Hardware.choose(device)
     count, side, lines = len(pixels), min(pixels.shape[2:]), []
     for victim in [victims] if isinstance(victims, str | nn.Module) else victims:
-        model = as_model(victim, side)
+        model = as_model(victim, side, seed)
         aims, truths = as_classes(targets, count, model), as_classes(labels, count, model, NO_LABEL)
         if not (kept := aims != truths).any():
             raise BenchmarkError("Every image already shows its target. Choose another.")
         classifier = model.prepare(side, hardware.device, torch.float32, sealed=True)
-        logits = classify(classifier, hardware.send(pixels), Batcher(hardware.batch), model.name)
+        with hardware.seeded(seed):
+            batcher = Batcher(hardware.batch)
+            logits = classify(classifier, hardware.send(pixels), batcher, model.name)
+        refuse_constant(model, logits.argmax(1))
         tasr, accuracy = (
             100 * (logits.argmax(1) == wanted)[kept].double().mean().item()
             for wanted in (aims, truths)
         )
         accuracy = torch.nan if NO_LABEL in truths else accuracy
-        lines.append((model.name, int(kept.sum()), tasr, accuracy))
+        name = f"{model.name} (random)" if model.examination and model.is_random else model.name
+        lines.append((name, int(kept.sum()), tasr, accuracy))
     return pd.DataFrame(lines, columns=["victim", "n", "tasr", "accuracy"]).set_index("victim")

@@ -20,6 +20,7 @@ def adapt(library_attack: Any, name: str) -> type[Attack]:
 
     class Adapted(Attack):
         title = name
+        fast_surrogate = True
 
         def craft(self, model: Surrogate, batch: Batch) -> Tensor:
             if batch.eps == 0:  # Several of them divide by it.

@@ -3,6 +3,7 @@
 import inspect
 from abc import abstractmethod
 from collections.abc import Collection, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import ClassVar, Self
 
@@ -36,6 +37,17 @@ class GenerativeAttack(Recipe, Attack):
             if getattr(self, name) != type(self).model_fields[name].default:
                 raise AttackError(f"'{name}' has no bearing on {self.title}. Leave it out.")
         return self
+
+    @classmethod
+    def users_definitions(cls) -> set[str]:
+        """The names of the settings and methods that a user's subclass defines."""
+        subclasses = takewhile(lambda base: base is not GenerativeAttack, cls.__mro__)
+        own = (c for c in subclasses if not (issubclass(c, Attack) and c.is_built_in()))
+        return {name for c in own for name in (*vars(c), *inspect.get_annotations(c))}
+
+    def takes_fast_surrogate(self) -> bool:
+        """A user's generator never sees the surrogate, except in these two methods."""
+        return self.fast_surrogate or self.users_definitions().isdisjoint({"craft", "teacher"})
 
     @abstractmethod
     def compose(self, images: Tensor, pattern: Tensor, eps: float) -> Tensor:

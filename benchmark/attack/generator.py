@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from benchmark.attack.card import FORMAT, Card
 from benchmark.attack.recipe import Recipe
 from benchmark.errors import BenchmarkError
-from benchmark.files import write_atomically
 from benchmark.models.hardware import Hardware
+from benchmark.models.tensor_file import read_tensors, write_tensors
 
 
 @dataclass(frozen=True)
@@ -34,13 +33,13 @@ def save_generator(path: Path, network: nn.Module, card: Card) -> None:
         name: w.detach().half() for name, w in network.named_parameters()
     }
     tensors = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
-    write_atomically(path, save(tensors, metadata={"card": card.model_dump_json()}))
+    write_tensors(path, tensors, card=card.model_dump_json())
 
 
 def load_generator(path: Path, recipe: Recipe, hardware: Hardware) -> Generator:
     card = read_card(path)
     network = recipe.network(card.classes, card.targets)
-    network.load_state_dict(load_file(path))
+    network.load_state_dict(read_tensors(path))
     return Generator(hardware.place(network).eval().requires_grad_(False), card.targets, hardware)
 
 

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from torch import Tensor
 
-from benchmark.attack.fields import Count
+from benchmark.attack.fields import Steps
 from benchmark.errors import BenchmarkError
 from benchmark.settings import Settings
 
@@ -37,6 +37,10 @@ class Attack(Settings):
     bounded: ClassVar[bool] = True
     """Whether ε applies to it."""
     needs_surrogate: ClassVar[bool] = True
+    targeted: ClassVar[bool] = True
+    """If not, it ignores the targets, and succeeds wherever an image loses its label."""
+    fast_surrogate: ClassVar[bool] = False
+    """Whether a user's attack accepts a surrogate with batch norm folded, and perhaps in bf16."""
 
     @abstractmethod
     def craft(self, model: Surrogate, batch: Batch) -> Tensor:
@@ -49,6 +53,14 @@ class Attack(Settings):
     def group_size(self) -> int | None:
         """How many images it must get at once, if it mixes them. Otherwise any number will do."""
         return None
+
+    @classmethod
+    def is_built_in(cls) -> bool:
+        """False for a user's subclass of a built-in attack, whose code may do anything."""
+        return cls.__module__.partition(".")[0] in ("baselines", "lfaa")
+
+    def takes_fast_surrogate(self) -> bool:
+        return self.is_built_in() or self.fast_surrogate
 
     def looks_inside(self) -> bool:
         """Whether it reaches the surrogate's layers, which must then stay as they were written."""
@@ -67,7 +79,7 @@ class Attack(Settings):
 class SteppedAttack(Attack):
     """An attack whose shorter runs are the first steps of its longer ones, so one serves all."""
 
-    steps: Count = 10
+    steps: Steps = 10
 
     @abstractmethod
     def snapshots(self, model: Surrogate, batch: Batch, steps: Sequence[int]) -> Iterator[Tensor]:

@@ -17,8 +17,8 @@ AttackFunction = Callable[[Surrogate, Tensor, Tensor, float], Tensor]
 def attack_class(reference: str) -> type[Attack]:
     if reference.startswith("torchattacks:"):
         import_extra("torchattacks", "torchattacks")
-        return adapt(locate(reference)[0], reference)
-    found, _ = locate(reference)
+        return adapt(locate(reference).value, reference)
+    found = locate(reference).value
     if inspect.isclass(found) and issubclass(found, Attack) and not inspect.isabstract(found):
         return found
     if inspect.isclass(found) or not _takes_four_arguments(found):
@@ -40,6 +40,7 @@ def _takes_four_arguments(function: AttackFunction) -> bool:
 def wrap(function: AttackFunction, name: str) -> type[Attack]:
     class FunctionAttack(Attack):
         title = name
+        fast_surrogate = getattr(function, "fast_surrogate", False)
 
         def craft(self, model: Surrogate, batch: Batch) -> Tensor:
             return function(model, batch.images, batch.targets, batch.eps)

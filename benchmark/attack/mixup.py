@@ -38,14 +38,16 @@ class FeatureMixup:
         if self.recording and not (is_conv and output.shape[-1] > self.widest):
             self.clean[key] = output.clone()
         elif key in self.clean and output.requires_grad and torch.rand(()) < self.chance:
-            return self._mixed(output, self.clean[key], channels=1 if is_conv else -1)
+            return self._mixed(output, self.clean[key])
         return output
 
-    def _mixed(self, features: Tensor, clean: Tensor, channels: int) -> Tensor:
-        """By a share of its own for each image and channel."""
+    def _mixed(self, features: Tensor, clean: Tensor) -> Tensor:
+        """With a share for each image and each entry of the second axis, as in the authors' code.
+
+        That axis holds a convolution's channels, and a transformer's tokens.
+        """
         count, device = len(features), features.device
-        shape = [count] + [1] * (features.ndim - 1)
-        shape[channels] = features.shape[channels]
+        shape = [count, features.shape[1]] + [1] * (features.ndim - 2)
         share = self.most * torch.rand(shape, device=device)
         lenders = torch.randperm(max(count, len(clean)), device=device)[:count] % len(clean)
         return features.lerp(clean[lenders], share.to(features.dtype))

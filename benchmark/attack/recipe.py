@@ -2,30 +2,33 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Literal
+from typing import Literal, Self
 
 import torch
-from pydantic import Field
+from pydantic import Field, model_validator
 from timm.optim import Muon
 from torch import Tensor, nn
 
-from benchmark.attack.fields import Count, Fraction, Positive
+from benchmark.attack.fields import BatchSize, Count, Fraction, Positive, Width
 from benchmark.attack.filters import Padding
 from benchmark.attack.interface import Surrogate
 from benchmark.attack.network import Network
 from benchmark.attack.teacher import Teacher
 from benchmark.attack.texture import Texture
+from benchmark.errors import BenchmarkError
 from benchmark.settings import Settings
 
 USUAL_SIZE, PHOTO_SIDE = 224, 256
 """At the usual crafting size, training photos are held at this side. Other sizes scale it."""
+LARGEST_STEP = 256 * 64
+"""Batch times width: 256 images at the paper's width."""
 
 
 class Recipe(Settings):
     # The generator.
     generator: Literal["network", "texture"] = "network"
-    width: Count = 64
-    blocks: Count = 6
+    width: Width = 64
+    blocks: int = Field(6, ge=1, le=32)
     dropout: float = Field(0.5, ge=0, lt=1)
     padding: Padding = "reflect"
     tile: int = Field(96, ge=8, le=1024)
@@ -38,7 +41,7 @@ class Recipe(Settings):
     # What it sees.
     budget: Count = 400_000
     """Training images per target."""
-    batch: Count = 16
+    batch: BatchSize = 16
     """Images a step. A texture's classes share nothing, so each of them gets as many."""
     crop: int = Field(USUAL_SIZE, ge=64, le=PHOTO_SIDE)
     augment: bool = False
@@ -70,6 +73,15 @@ class Recipe(Settings):
     """Points on that curve."""
     patience: int = Field(5, ge=0)
     """Stop once this many checks in a row gain under a point, beyond 50%. With 0, never."""
+
+    @model_validator(mode="after")
+    def _refuse_huge_steps(self) -> Self:
+        if self.generator == "network" and self.batch * self.width > LARGEST_STEP:
+            raise BenchmarkError(
+                f"A batch of {self.batch} at width {self.width} fits in no machine's memory. "
+                f"The limit of batch × width is {LARGEST_STEP:,}."
+            )
+        return self
 
     def network(self, classes: int, targets: Sequence[int]) -> nn.Module:
         """A new generator: a module from images and targets to patterns in [-1, 1]."""

@@ -20,9 +20,11 @@ from benchmark.attack.interface import Surrogate
 from benchmark.attack.losses import LOSSES
 from benchmark.attack.recipe import PHOTO_SIDE, USUAL_SIZE
 from benchmark.attack.views import random_crop
-from benchmark.errors import BenchmarkError
+from benchmark.errors import BenchmarkError, Damaged
 from benchmark.files import seed_of, write_atomically
+from benchmark.models.checkpoint import load_zip
 from benchmark.models.hardware import Hardware
+from benchmark.plugins import refuse_late_edits
 
 REGION_SIDE = 16
 SAVE_EVERY_SECONDS = 60
@@ -82,7 +84,10 @@ class Trainer:
             yield check
 
     def restore(self, checkpoint: Path) -> None:
-        state = torch.load(checkpoint, map_location="cpu", weights_only=True)
+        try:
+            state = load_zip(checkpoint)
+        except Exception as error:  # Damage can surface as almost any exception.
+            raise Damaged(checkpoint) from error
         self.network.load_state_dict(state["network"])
         self.optimiser.load_state_dict(state["optimiser"])
         self.seen, self.seconds, losses = state["progress"]
@@ -181,6 +186,7 @@ class Trainer:
             "progress": (self.seen, self.seconds, self.losses),
             "curve": [check.model_dump() for check in self.curve],
         }
+        refuse_late_edits()
         torch.save(state, buffer := io.BytesIO())
         write_atomically(checkpoint, buffer.getvalue())
 

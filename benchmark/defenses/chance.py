@@ -7,7 +7,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from benchmark.files import seed_of
-from benchmark.models.model import tensor_digest
+from benchmark.models.weights import tensor_digest
 
 
 def generators(pixels: Tensor, seed: int) -> list[Generator]:

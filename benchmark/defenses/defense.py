@@ -38,7 +38,8 @@ class Defense[Chosen: Settings](Model):
         self, name: str, settings: Chosen, backbones: Sequence[Model], context: Context
     ) -> None:
         self.name, self.settings, self.backbones, self.context = name, settings, backbones, context
-        self.classes = backbones[0].classes
+        self.classes, self.code = backbones[0].classes, backbones[0].code
+        self.examination = backbones[0].examination
         self.cost, self.is_users = self.work(), any(model.is_users for model in backbones)
         self.sources = [Path(inspect.getfile(type(self)))]
         self.sources += (source for model in backbones for source in model.sources)
@@ -69,8 +70,12 @@ class Defense[Chosen: Settings](Model):
         return sum(model.cost for model in self.backbones)
 
     @property
+    def undefended(self) -> Model:
+        return self.backbones[0].undefended
+
+    @property
     def is_random(self) -> bool:
-        return False
+        return self.backbones[0].is_random
 
     @cached_property
     def checkpoints(self) -> Sequence[Checkpoint]:

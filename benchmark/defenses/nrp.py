@@ -41,7 +41,7 @@ class NRP(Defense[NRPSettings]):
 
     @property
     def is_random(self) -> bool:
-        return self.settings.dynamic
+        return self.settings.dynamic or super().is_random
 
     @cached_property
     def checkpoints(self) -> Sequence[Checkpoint]:

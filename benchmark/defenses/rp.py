@@ -20,7 +20,7 @@ SMALLEST, CANVAS = 310, 331
 
 
 class RPSettings(Settings):
-    draws: Annotated[int, Field(ge=1)] = 30
+    draws: Annotated[int, Field(ge=1, le=1000)] = 30
 
 
 class RP(Defense[RPSettings]):

@@ -6,6 +6,7 @@ import warnings
 import zipfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import SafetensorError
@@ -45,7 +46,7 @@ def _load(path: Path) -> object:
         raise BadCheckpoint(path, f"can't be read ({error.strerror})") from error
     load: Callable[[Path], object]
     if opening.startswith(ZIP_SIGNATURE):
-        load = _load_zip
+        load = load_zip
     elif opening[8:9] == b"{":  # The length of a JSON header, and then the header.
         load = load_file
     elif opening.startswith(pickle.PROTO):
@@ -62,7 +63,8 @@ def _load(path: Path) -> object:
         raise BadCheckpoint(path, _fault(error)) from error
 
 
-def _load_zip(path: Path) -> object:
+def load_zip(path: Path) -> Any:
+    """The content of a file in the format of today's `torch.save`."""
     with zipfile.ZipFile(path) as archive:
         # PyTorch reads a flipped bit without complaint. It can be told to save no checksums.
         member = archive.testzip()

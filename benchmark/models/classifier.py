@@ -31,6 +31,8 @@ class Classifier(nn.Module):
         super().__init__()
         self.network, self.zoom, self.side, self.classes = network, zoom, side, classes
         self.dtype, self.layout = torch.float32, torch.contiguous_format
+        self.gradient_fault = ""
+        """If it has no gradient that an attack could use, the message for one that tries."""
         self.passes = 0
         """How many images have gone through with a gradient to follow: an attack's cost."""
         self.pixels = 0
@@ -40,6 +42,8 @@ class Classifier(nn.Module):
         self.eval().requires_grad_(False)
 
     def forward(self, images: Tensor) -> Tensor:
+        if self.gradient_fault and images.requires_grad:
+            raise BenchmarkError(self.gradient_fault)
         self.passes += len(images) * images.requires_grad
         self.pixels += images[:, 0].numel() * (1 + images.requires_grad)
         size = tuple(self.side or round(length * self.zoom) for length in images.shape[-2:])

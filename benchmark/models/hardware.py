@@ -1,16 +1,17 @@
 """Where networks run, and in which precision."""
 
-import ctypes
 import os
-import platform
+import random
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 
 from benchmark.errors import BenchmarkError, unknown
+from benchmark.models.process import use_true_fp32
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16}
 
@@ -32,11 +33,7 @@ class Hardware:
             precision = "bf16" if has_bf16(chosen) else "fp32"
         if precision not in DTYPES:
             raise unknown("precision", precision, ["auto", *DTYPES])
-        # cuDNN would otherwise round fp32 to TF32, and add up gradients in any order.
-        torch.backends.cudnn.allow_tf32 = False
-        torch.backends.cuda.matmul.allow_tf32 = False
-        torch.backends.cudnn.deterministic = True
-        _keep_freed_memory()
+        use_true_fp32(chosen)
         return cls(chosen, precision)
 
     @property
@@ -78,9 +75,17 @@ class Hardware:
     def seeded(self, seed: int) -> Iterator[None]:
         """Inside, random draws follow from `seed`. Outside, the caller's go on undisturbed."""
         gpus = [self.device] if self.device.type == "cuda" else []
-        with torch.random.fork_rng(gpus):
-            torch.manual_seed(seed)
-            yield
+        # A user's model or attack may draw from Python's or NumPy's global generator too.
+        python_state, numpy_state = random.getstate(), np.random.get_state()
+        try:
+            with torch.random.fork_rng(gpus):
+                torch.manual_seed(seed)
+                random.seed(seed)
+                np.random.seed(seed % 2**32)
+                yield
+        finally:
+            random.setstate(python_state)
+            np.random.set_state(numpy_state)
 
     @contextmanager
     def unordered(self) -> Iterator[None]:
@@ -93,17 +98,6 @@ class Hardware:
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.precision == "bf16")
-
-
-@contextmanager
-def keeping_flags() -> Iterator[None]:
-    """Puts back the flags that `Hardware.choose` sets, for a process that is someone else's."""
-    cudnn, matmul = torch.backends.cudnn, torch.backends.cuda.matmul
-    before = cudnn.allow_tf32, cudnn.deterministic, matmul.allow_tf32
-    try:
-        yield
-    finally:
-        cudnn.allow_tf32, cudnn.deterministic, matmul.allow_tf32 = before
 
 
 def _device(name: str) -> torch.device:
@@ -119,15 +113,10 @@ def _device(name: str) -> torch.device:
     return device
 
 
-def _keep_freed_memory() -> None:
-    """glibc returns each large tensor to the kernel, and the next step faults its pages back in."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_max = -1, -4
-        ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
-        ctypes.CDLL(None).mallopt(mmap_max, 0)
-
-
 def has_bf16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device) >= (8, 0)
     return torch.cpu._is_avx512_bf16_supported()
+
+
+CPU = Hardware(torch.device("cpu"), "fp32")

@@ -67,9 +67,11 @@ class HubModel(Model):
 
     def _unavailable(self, what: str) -> Unavailable:
         revision = f" --revision {self.entry.revision}" if self.entry.revision else ""
+        # A model's own folder only links to its file, which the client keeps beside that folder.
         return Unavailable(
             f"The weights of {self.title} {what}. Try again, or run `hf download {self.repository} "
-            f"{WEIGHTS_FILE}{revision}` elsewhere and copy its folder into the Hugging Face cache."
+            f"{WEIGHTS_FILE}{revision} --cache-dir hub` elsewhere, and copy all that is in `hub` "
+            "into the Hugging Face cache (~/.cache/huggingface/hub)."
         )
 
 

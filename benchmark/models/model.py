@@ -1,17 +1,16 @@
 """A model by name. Nothing is downloaded or built until it is asked for."""
 
-import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
 import torch
-from torch import Tensor
 
-from benchmark.files import digest
 from benchmark.models.classifier import Classifier
+from benchmark.models.examination.probe import Examination
 from benchmark.models.fast.tuning import tuned
+from benchmark.models.weights import Weights
 
 
 class Model(ABC):
@@ -19,8 +18,10 @@ class Model(ABC):
     title: str
     origin: str
     classes: int
-    wraps: bool = False
-    """Whether it may hold another model's weights under names of its own."""
+    examination: Examination | None = None
+    """Of a user's module or ONNX file, which may stand behind a defense."""
+    code: str = ""
+    """A hash of a user's code and settings, as they were when the model was built."""
     sources: Sequence[Path] = ()
     """The files whose code decides its output."""
     cost: float = 1
@@ -42,6 +43,10 @@ class Model(ABC):
         return (
             f"{self.title} + {self.backbone}" if self.backbone and "+" in self.name else self.title
         )
+
+    @property
+    def is_random(self) -> bool:
+        return self.examination is not None and self.examination.is_random
 
     @property
     def download(self) -> str | None:
@@ -67,19 +72,20 @@ class Model(ABC):
         # Only the catalogue's networks are known to take sealing.
         return tuned(self.load(size), device, dtype, sealed and not self.is_users)
 
-    def shares_weights(self, other: "Model") -> bool:
-        if (self.wraps or other.wraps) and self.has_gradients and other.has_gradients:
-            return self._parameters_digest == other._parameters_digest
-        return self.sha256 == other.sha256
+    @property
+    def undefended(self) -> "Model":
+        """The classifier behind any defenses."""
+        return self
 
     @cached_property
-    def _parameters_digest(self) -> str:
-        hashes = sorted(tensor_digest([weights]) for weights in self.load().parameters())
-        return digest(hashes or self.sha256)
+    def weights(self) -> Weights:
+        return Weights.of(self.load().state_dict().values(), self.classes)
 
-
-def tensor_digest(tensors: Iterable[Tensor]) -> str:
-    hasher = hashlib.sha256()
-    for tensor in tensors:
-        hasher.update(tensor.detach().cpu().flatten().contiguous().view(torch.uint8).numpy().data)
-    return hasher.hexdigest()
+    def shares_weights(self, other: "Model") -> bool:
+        """Whether an attack on one is white-box for the other."""
+        if self.sha256 == other.sha256:
+            return True
+        # Only a user's model can hold another, and an attacker hasn't seen a defense.
+        comparable = not any(model.backbone or model.is_paid for model in (self, other))
+        is_users = bool(self.examination or other.examination)
+        return comparable and is_users and self.weights.overlap(other.weights)

@@ -14,8 +14,9 @@ from torch import Tensor, nn
 
 from benchmark.errors import BenchmarkError, unknown
 from benchmark.models.classifier import Classifier
-from benchmark.models.head import classes_of
+from benchmark.models.examination.probe import Examination, examine
 from benchmark.models.model import Model
+from benchmark.models.weights import Weights
 from benchmark.plugins import import_extra
 
 NORMALISATIONS = {
@@ -24,11 +25,14 @@ NORMALISATIONS = {
     "inception": (constants.IMAGENET_INCEPTION_MEAN, constants.IMAGENET_INCEPTION_STD),
 }
 """For a file that was exported without its own: `FILE.onnx@imagenet`."""
+INPUT_TYPES = {"tensor(float16)": torch.float16, "tensor(double)": torch.float64}
+RANDOM_OPERATORS = ("Random", "Bernoulli", "Multinomial")
 
 
 class OnnxModel(Model):
     is_users = True
     sources = (Path(__file__),)
+    examination: Examination
 
     def __init__(self, name: str, file: str, normalisation: str, size: int) -> None:
         if normalisation not in NORMALISATIONS:
@@ -43,24 +47,35 @@ class OnnxModel(Model):
         onnx, runtime = import_extra("onnx", "onnx"), import_extra("onnxruntime", "onnx")
         try:
             # Loading gathers any weights that the exporter put in files beside it.
-            self.content = onnx.load(Path(file).expanduser()).SerializeToString()
-            options = runtime.SessionOptions()
-            options.intra_op_num_threads = torch.get_num_threads()
-            self.network = _Session(runtime.InferenceSession(self.content, options))
-            outputs = self.network(torch.zeros(1, 3, size, size)).shape[1]
+            self.model = onnx.load(Path(file).expanduser())
+            self._sha256 = hashlib.sha256(self.model.SerializeToString()).hexdigest()
+            output = _logits_name(self.model.graph)
+            if output != self.model.graph.output[0].name:
+                self.model.graph.output.append(onnx.ValueInfoProto(name=output))
+            self.examination = examine(name, _Session(runtime, self.model, output), size)
+        except BenchmarkError:
+            raise
         except Exception as error:
             raise BenchmarkError(
-                f"Can't run {file} ({error}). It must be under 2 GB, take one batch of float32 RGB "
+                f"Can't run {file} ({error}). It must be under 2 GB, take one batch of float RGB "
                 "images, and give N×classes logits."
             ) from error
-        self.classes, self.departures = classes_of(outputs)
+        self.classes, self.departures = self.examination.classes, self.examination.notes
 
     @cached_property
     def sha256(self) -> str:
-        return hashlib.sha256(self.content).hexdigest()
+        return self._sha256
+
+    @cached_property
+    def weights(self) -> Weights:
+        arrays = map(
+            import_extra("onnx.numpy_helper", "onnx").to_array, self.model.graph.initializer
+        )
+        floats = (torch.tensor(array) for array in arrays if array.dtype.char in "efd")
+        return Weights.of(floats, self.classes)
 
     def load(self, size: int | None = None) -> Classifier:
-        return Classifier(self.network, self.mean, self.std, classes=self.classes)
+        return Classifier(self.examination.network, self.mean, self.std, classes=self.classes)
 
     def prepare(
         self, size: int | None, device: torch.device, dtype: torch.dtype, sealed: bool = False
@@ -68,24 +83,46 @@ class OnnxModel(Model):
         return self.load().to(device)
 
 
-class _Session(nn.Module):
-    """Fits images to the graph's input: its layout, and any side or batch size that is fixed."""
+def _logits_name(graph: Any) -> str:
+    """The input of a final softmax or sigmoid, or else the first output."""
+    producers = {name: node for node in graph.node for name in node.output}
+    node = producers.get(graph.output[0].name)
+    while node and node.op_type in ("Identity", "Cast", "Flatten", "Reshape", "Squeeze"):
+        node = producers.get(node.input[0])
+    is_activation = node and node.op_type in ("Softmax", "LogSoftmax", "Sigmoid")
+    return str(node.input[0] if node and is_activation else graph.output[0].name)
 
-    def __init__(self, session: Any) -> None:
+
+class _Session(nn.Module):
+    """Fits images to the graph's input: its type, its layout, and any fixed side or batch size."""
+
+    def __init__(self, runtime: Any, model: Any, output: str) -> None:
         super().__init__()
-        self.session, (self.input,) = session, session.get_inputs()
+        self.runtime, self.model, self.output = runtime, model, output
+        self.is_random = any(node.op_type.startswith(RANDOM_OPERATORS) for node in model.graph.node)
+        self.session = self._open()
+        (self.input,) = self.session.get_inputs()
         self.batch, *rest = (size if isinstance(size, int) else None for size in self.input.shape)
         self.channels_last = rest[2] == 3 and rest[0] != 3
         self.size = [side for side in (rest[:2] if self.channels_last else rest[1:]) if side]
 
     def forward(self, images: Tensor) -> Tensor:
+        if self.is_random:  # A session takes its seed when it is opened.
+            self.runtime.set_seed(int(torch.randint(2**31, ())))
+            self.session = self._open()
         if len(self.size) == 2:
             images = F.interpolate(images, self.size, mode="bilinear", antialias=True)
-        inputs = images.cpu().permute(0, 2, 3, 1) if self.channels_last else images.cpu()
+        inputs = images.detach().to("cpu", INPUT_TYPES.get(self.input.type, torch.float32))
+        inputs = inputs.permute(0, 2, 3, 1) if self.channels_last else inputs
         batches = inputs.split(self.batch or len(inputs))
         return torch.cat([*map(self._run, batches)]).to(images.device)
 
+    def _open(self) -> Any:
+        options = self.runtime.SessionOptions()
+        options.intra_op_num_threads = torch.get_num_threads()
+        return self.runtime.InferenceSession(self.model.SerializeToString(), options)
+
     def _run(self, batch: Tensor) -> Tensor:
         filled = batch[torch.arange(self.batch or len(batch)) % len(batch)].contiguous()
-        logits = self.session.run(None, {self.input.name: filled.numpy()})[0]
-        return torch.from_numpy(logits)[: len(batch)].flatten(1)
+        (logits,) = self.session.run([self.output], {self.input.name: filled.numpy()})
+        return torch.from_numpy(logits).reshape(len(filled), -1)[: len(batch)].float()

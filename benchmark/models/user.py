@@ -9,56 +9,50 @@ import torch
 from torch import Tensor, nn
 
 from benchmark.errors import BenchmarkError
+from benchmark.files import digest
 from benchmark.models.checkpoint import read_checkpoint
 from benchmark.models.classifier import Classifier
-from benchmark.models.head import classes_of
-from benchmark.models.model import Model, tensor_digest
-from benchmark.plugins import locate
+from benchmark.models.examination.probe import Examination, examine, probe_images
+from benchmark.models.hardware import CPU
+from benchmark.models.model import Model
+from benchmark.models.weights import Weights, tensor_digest
+from benchmark.plugins import Located, locate
 
 
 class UserModel(Model):
-    has_gradients = is_users = wraps = True
+    has_gradients = is_users = True
+    examination: Examination
 
     def __init__(
-        self, name: str, network: nn.Module, size: int, source: Path | None = None
+        self, name: str, network: nn.Module, size: int, factory: Located | None = None
     ) -> None:
-        self.name = self.title = name
-        self.network, self.sources = network, [Path(__file__), *filter(None, [source])]
+        self.name = self.title = self.origin = name
+        self.sources = [Path(__file__), *([factory.file] if factory else [])]
         try:
-            probed = copy.deepcopy(network).cpu().eval()
+            network = copy.deepcopy(network).cpu().eval().requires_grad_(False)
         except Exception as error:
             raise BenchmarkError(
                 f"{name} can't be copied ({type(error).__name__}). Remove any weight_norm or open "
                 "handle from it, or export it as ONNX."
             ) from error
-        try:
-            logits = _probe(probed, size)
-        except Exception as error:
-            raise BenchmarkError(
-                f"{name} failed on a {size} px image ({type(error).__name__}: {error}). "
-                "Resize inside the module, or attack at its own side with --size."
-            ) from error
-        if not (isinstance(logits, Tensor) and logits.ndim == 2):
-            raise BenchmarkError(
-                f"{name} must return a torch.nn.Module that gives N×classes logits."
-            )
-        state = network.state_dict().values()
-        if not (state and all(isinstance(value, Tensor) for value in state)):
+        self.state = list(network.state_dict().values())
+        self.examination = _examine_in_fp32(name, network, size)
+        if not (self.state and all(isinstance(value, Tensor) for value in self.state)):
             raise BenchmarkError(
                 f"{name} hides its weights. Keep its networks as plain submodules, or export it as "
                 "ONNX."
             )
-        # With no file for a unit's key to cover, the module's output stands in for its code.
-        self.origin = name if source else tensor_digest([logits])
-        self.classes, self.departures = classes_of(logits.shape[1])
-        self.side = None if _takes_other_sizes(probed, size) else size
+        self.code = digest(factory and factory.code, self.examination.digest, _settings(network))
+        self.classes, self.departures = self.examination.classes, self.examination.notes
+        self.side = None if _takes_other_sizes(self.examination.network, size) else size
 
     @classmethod
     def named(cls, name: str, size: int) -> "UserModel":
         reference, *checkpoint = re.split(r"(?<=\w)@(?![^@]*\.py:)", name, maxsplit=1)
-        factory, source = locate(reference)
+        factory = locate(reference)
         try:
-            network = factory()
+            with CPU.seeded(0):  # Any weight that it leaves random is the same in every run.
+                network = factory.value()
         except Exception as error:
             cause = f"{type(error).__name__}: {error}"
             raise BenchmarkError(f"{name} failed ({cause}). It must take no arguments.") from error
@@ -66,20 +60,57 @@ class UserModel(Model):
             raise BenchmarkError(f"{name} must return a torch.nn.Module that gives logits.")
         if checkpoint:
             _restore(network, Path(checkpoint[0]).expanduser())
-        return cls(name, network, size, source)
+        return cls(name, network, size, factory)
 
     @cached_property
     def sha256(self) -> str:
-        return tensor_digest(self.network.state_dict().values())
+        return tensor_digest(self.state)
+
+    @cached_property
+    def weights(self) -> Weights:
+        tensors = {t.data_ptr(): t for t in (*self.state, *self.examination.parameters)}
+        return Weights.of(tensors.values(), self.classes)
 
     def load(self, size: int | None = None) -> Classifier:
-        return Classifier(copy.deepcopy(self.network), side=self.side, classes=self.classes).cpu()
+        network = copy.deepcopy(self.examination.network)
+        return Classifier(network, side=self.side, classes=self.classes)
 
     def prepare(
         self, size: int | None, device: torch.device, dtype: torch.dtype, sealed: bool = False
     ) -> Classifier:
         # A user's code may count on its own types and layout, so it runs as it is.
         return self.load().to(device)
+
+
+def _examine_in_fp32(name: str, network: nn.Module, size: int) -> Examination:
+    """Weights of another type are converted, unless the module casts its input to that type."""
+    other_types = {w.dtype for w in network.parameters() if w.is_floating_point()} - {torch.float32}
+    candidates = [copy.deepcopy(network).float(), network] if other_types else [network]
+    failures = []
+    for candidate in candidates:
+        try:
+            return examine(name, candidate, size)
+        except BenchmarkError:
+            raise
+        except Exception as error:
+            failures.append(f"{type(error).__name__}: {error}")
+    if re.search("Half|BFloat16|Double|dtype", failures[0]):
+        remedy = "It is given float32, so remove its casts to other types."
+    else:
+        remedy = "Resize inside the module, or attack at its own side with --size."
+    raise BenchmarkError(f"{name} failed on a {size} px image ({failures[0]}). {remedy}")
+
+
+def _settings(network: nn.Module) -> list[str]:
+    """Its layers' plain attributes, such as a threshold that the factory read from a file."""
+
+    def is_plain(value: object) -> bool:
+        if isinstance(value, list | tuple):
+            return all(map(is_plain, value))
+        return isinstance(value, int | float | str)
+
+    attributes = (item for layer in network.modules() for item in vars(layer).items())
+    return [f"{key}={value}" for key, value in attributes if key[0] != "_" and is_plain(value)]
 
 
 def _restore(network: nn.Module, checkpoint: Path) -> None:
@@ -101,14 +132,11 @@ def _restore(network: nn.Module, checkpoint: Path) -> None:
 
 
 @torch.no_grad()
-def _probe(network: nn.Module, side: int) -> object:
-    return network(torch.rand(1, 3, side, side, generator=torch.Generator().manual_seed(0)))
-
-
 def _takes_other_sizes(network: nn.Module, size: int) -> bool:
     try:
-        for side in (size * 6 // 7, size * 11 // 10):  # A training crop, and DIM's canvas.
-            _probe(network, side)
+        with CPU.seeded(0):
+            for side in (size * 6 // 7, size * 11 // 10):  # A training crop, and DIM's canvas.
+                network(probe_images(side)[:1])
     except Exception:  # Transformers refuse in many ways.
         return False
     return True

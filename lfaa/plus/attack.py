@@ -5,7 +5,7 @@ import torch
 from pydantic import Field, model_validator
 from torch import Tensor, nn
 
-from benchmark.attack.fields import Count, Fraction, Positive
+from benchmark.attack.fields import BatchSize, Count, Fraction, Positive, Width
 from benchmark.attack.generative import GenerativeAttack
 from benchmark.attack.generator import Generator
 from benchmark.attack.interface import Surrogate
@@ -42,11 +42,11 @@ class LFAAPlus(GenerativeAttack):
     """Whether a shipped generator, which has trained for longer, may serve."""
 
     generator: Literal["texture"] = "texture"
-    width: Count = 16
+    width: Width = 16
     tile: int = Field(112, ge=8, le=1024)
     conditional: bool = False
     budget: Count = 3200
-    batch: Count = 4
+    batch: BatchSize = 4
     crop: int = Field(192, ge=64, le=PHOTO_SIDE)
     augment: bool = True
     affine: bool | Literal["late"] = "late"

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -46,17 +47,20 @@ SHORT = {"steps": 2, "nb_iter": 1, "n_queries": 4, "num_iter_set": 2, "noise_bat
 
 
 def adaptable():
-    for name, found in inspect.getmembers(torchattacks, inspect.isclass):
-        try:
+    for name, _ in inspect.getmembers(torchattacks, inspect.isclass):
+        with suppress(BenchmarkError):
             yield name, attack_class(f"torchattacks:{name}")
-        except BenchmarkError:
-            assert found
 
 
 def test_the_targeted_linf_attacks_of_torchattacks_are_found():
     names = {name for name, _ in adaptable()}
     assert names >= {"FGSM", "BIM", "PGD", "MIFGSM", "DIFGSM", "TIFGSM", "VMIFGSM", "Square"}
-    assert not names & {"CW", "PGDL2", "DeepFool", "TPGD", "OnePixel"}
+
+
+@pytest.mark.parametrize("name", ["CW", "PGDL2", "DeepFool", "TPGD", "OnePixel"])
+def test_the_others_are_refused_by_name(name):
+    with pytest.raises(BenchmarkError, match=name):
+        attack_class(f"torchattacks:{name}")
 
 
 @pytest.mark.parametrize(("name", "kind"), list(adaptable()))
@@ -80,6 +84,36 @@ def test_a_trainable_attack_plugs_in(toy):
     run = toy(*options)
     assert "Train mine.py:Mine" in work(run)
     assert set(run.summary.tasr) == {100}
+
+
+@pytest.mark.parametrize("recipe", ["width: int = 2", "def network(self, *_): return Tints(6)"])
+def test_a_users_generator_keeps_its_own_recipe(toy, recipe):
+    source = TRAINABLE.partition("    lr:")[0] + f"    {recipe}\n"
+    Path("mine.py").write_text(source + TRAINABLE.partition("Tints(classes)\n")[2])
+    toml = Path("toy.toml")
+    toml.write_text(toml.read_text().replace("width = 4", ""))
+    run = toy("--attack", "mine.py:Mine", "--train-data", "training", "--target", 0)
+    settings = run.manifest["protocol"]["attacks"][0]["settings"]
+    assert (settings["optimiser"], settings["loss"], settings["warmup"]) == ("adam", "ce", 0)
+    assert "narrow" not in run.out
+
+
+@pytest.mark.pretrained
+@pytest.mark.parametrize(
+    ("fast", "layers"), [(False, "53 torch.float32"), (True, "0 torch.bfloat16")]
+)
+def test_a_users_attack_gets_the_layers_as_written_unless_it_asks(cli, fast, layers):
+    Path("my.py").write_text(f"""
+import torch
+def attack(model, images, targets, eps):
+    norms = sum(isinstance(layer, torch.nn.BatchNorm2d) for layer in model.modules())
+    print(norms, next(model.parameters()).dtype, file=open("layers", "w"))
+    return images
+attack.fast_surrogate = {fast}
+""")
+    small = "--images", 1, "--victim", "resnet50", "--precision", "bf16"
+    cli("run", "--table", 2, "--attack", "my.py:attack", *small)
+    assert Path("layers").read_text().strip() == layers
 
 
 def test_an_attack_that_leaves_the_ball_is_stopped_by_name(toy):

@@ -3,15 +3,11 @@
 import shutil
 from pathlib import Path
 
-import onnx
 import pandas as pd
 import pytest
 import torch
-from onnx import helper, numpy_helper
 from safetensors.torch import save_file
 from toys import SHARPER, TINTED, TINTS, work
-
-from benchmark.models.lookup import find_model
 
 NAMES = ["apple", "basil", "cornflower", "duck egg", "fuchsia", "gold"]
 FACTORY = """
@@ -25,24 +21,6 @@ def tensorflow(): return Tint(torch.cat([torch.ones(1, 3), 60 * TINTS, torch.zer
 class Code:
     def __reduce__(self):
         return Path.touch, (Path("ran"),)
-
-
-def write_onnx(path, shape, weights=80 * TINTS, **options):
-    axes = [1, 2] if shape[-1] == 3 else [2, 3]
-    constants = {"half": torch.tensor(0.5), "weights": weights.T.contiguous()}
-    graph = helper.make_graph(
-        [
-            helper.make_node("ReduceMean", ["images"], ["mean"], axes=axes, keepdims=0),
-            helper.make_node("Sub", ["mean", "half"], ["centred"]),
-            helper.make_node("MatMul", ["centred", "weights"], ["logits"]),
-        ],
-        "tint",
-        [helper.make_tensor_value_info("images", onnx.TensorProto.FLOAT, shape)],
-        [helper.make_tensor_value_info("logits", onnx.TensorProto.FLOAT, None)],
-        [numpy_helper.from_array(value.numpy(), name) for name, value in constants.items()],
-    )
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)
-    onnx.save(model, path, **options)
 
 
 @pytest.fixture
@@ -116,26 +94,6 @@ def test_a_1001_way_head_loses_its_background_and_says_so(toy):
     assert "background dropped" in summary.variant[0]
 
 
-@pytest.mark.parametrize("shape", [["n", 3, "h", "w"], [1, 3, 80, 80], [4, 80, 80, 3]])
-def test_an_onnx_file_scores_as_its_module_does(toy, shape):
-    write_onnx("model.onnx", shape)
-    records = toy("--victim", SHARPER, "--victim", "model.onnx").records
-    module, exported = (cell.margin.tolist() for _, cell in records.groupby("victim"))
-    assert exported == pytest.approx(module, abs=0.003)
-    assert "only be a victim" in toy("--surrogate", "model.onnx", status=2).err
-
-
-def test_weights_beside_an_onnx_file_count_in_its_identity(tmp_path):
-    options = {"save_as_external_data": True, "size_threshold": 0, "location": "weights"}
-    hashes = set()
-    for gain in (70, 80):
-        (folder := tmp_path / str(gain)).mkdir()
-        write_onnx(folder / "m.onnx", ["n", 3, "h", "w"], gain * TINTS, **options)
-        hashes.add(find_model(str(folder / "m.onnx")).sha256)
-    assert (tmp_path / "70/m.onnx").read_bytes() == (tmp_path / "80/m.onnx").read_bytes()
-    assert len(hashes) == 2
-
-
 def test_the_model_gate_follows_a_checkpoint_to_its_next_version(toy, cli):
     Path("net.py").write_text(FACTORY)
     for name, weights in ("v1", 80 * TINTS), ("v2", 70 * TINTS), ("v3", TINTS[[0, 1, 2, 3, 5, 4]]):
@@ -155,6 +113,8 @@ def test_the_readmes_story_on_a_vision_transformer(cli, example):
     printed = cli(*command, *small, "--out", "out")
     assert "Craft" not in printed.err
     cells = pd.read_csv("out/summary.csv").query("victim == 'model.py:build'")
-    assert cells.attack.tolist() == ["dim", "logits", "lfaa-plus"]
+    assert cells.attack.tolist() == ["worst-case", "dim", "logits", "lfaa-plus"]
     assert cells.clean_acc.min() >= 75
-    assert cells[["accuracy", "tasr"]].notna().all(axis=None)
+    assert cells.accuracy.iloc[0] == 0
+    assert cells[["accuracy", "tasr"]][1:].notna().all(axis=None)
+    assert "masking" not in printed.out

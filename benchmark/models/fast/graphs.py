@@ -4,8 +4,10 @@ A fast GPU finishes each layer before Python has launched the next. A graph laun
 once. It reuses its buffers, so each forward pass must be followed by its one backward pass.
 """
 
+import gc
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import cast
 
 import torch
@@ -21,12 +23,30 @@ def replay_as_graphs(network: nn.Module) -> None:
     network.forward = _Replayed(network.forward)
 
 
+def free_dropped_graphs() -> None:
+    """A replayed network refers to itself, so only the garbage collector frees its graphs."""
+    torch.cuda.synchronize()  # The GPU may still be replaying one.
+    gc.collect()
+
+
+@contextmanager
+def garbage_collection_paused() -> Iterator[None]:
+    """For a capture, which CUDA aborts if another graph is freed during it."""
+    free_dropped_graphs()
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 class _Replayed:
     def __init__(self, forward: Forward) -> None:
         self.forward = forward
         # PyTorch warms a graph up on one stream and captures it on another, then warns of that.
         torch.autograd.graph.set_warn_on_accumulate_grad_stream_mismatch(False)
-        self.memory = torch.cuda.graph_pool_handle()  # The shapes take turns, so they can share.
         self.calls: Counter[torch.Size] = Counter()
         self.graphs: dict[torch.Size, Forward] = {}
 
@@ -35,7 +55,14 @@ class _Replayed:
             return self.forward(inputs)
         self.calls[inputs.shape] += 1
         if self.calls[inputs.shape] == CALLS_BEFORE_CAPTURE:
-            sample = inputs.detach().clone().requires_grad_()
-            graphed = torch.cuda.make_graphed_callables(self.forward, (sample,), pool=self.memory)
-            self.graphs[inputs.shape] = cast(Forward, graphed)
+            self.graphs[inputs.shape] = self._capture(inputs.detach().clone().requires_grad_())
         return self.graphs.get(inputs.shape, self.forward)(inputs)
+
+    def _capture(self, sample: Tensor) -> Forward:
+        # The shapes take turns, so they can share a pool. But a pool can't be used again once all
+        # of its graphs have been dropped, as they are when the first capture runs out of memory.
+        if not self.graphs:
+            self.pool = torch.cuda.graph_pool_handle()
+        with garbage_collection_paused():
+            graphed = torch.cuda.make_graphed_callables(self.forward, (sample,), pool=self.pool)
+        return cast(Forward, graphed)

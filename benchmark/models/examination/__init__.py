@@ -1,0 +1,1 @@
+"""What is checked of a model before any figure rests on it."""

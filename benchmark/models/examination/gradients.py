@@ -1,0 +1,66 @@
+"""Checks for gradient masking that need only a few images. `analysis.masking` explains each."""
+
+import torch
+from torch import Tensor
+
+from benchmark.models.classifier import Classifier
+from benchmark.models.hardware import Hardware
+from benchmark.models.model import Model
+
+IMAGES, DIRECTIONS = 4, 2
+STEPS = (1e-4, 1 / 255)
+"""For finite differences. The larger one suits a model that computes in low precision."""
+LARGEST_ERROR = 0.4
+"""Between the gradient and the finite differences, as a share of the latter."""
+
+
+def failed_checks(model: Model, pixels: Tensor, hardware: Hardware) -> tuple[str, ...]:
+    """The names of those that a user's module or a defense fails. Other models have none."""
+    failed = ["random_output"] if model.is_random else []
+    if model.examination and model.examination.takes_gradients:
+        failed.append("inner_optimisation")
+    if model.backbone:  # A defense.
+        failed.append("no_gradient")
+    elif model.examination and model.has_gradients:
+        with hardware.seeded(0):
+            classifier, images = model.load().to(hardware.device), hardware.send(pixels[:IMAGES])
+            failed += _check_gradient(classifier, images / 255, model.is_random)
+    return tuple(failed)
+
+
+def _check_gradient(model: Classifier, images: Tensor, is_random: bool) -> list[str]:
+    try:
+        logits = model(images.requires_grad_())
+        best, worst = logits.argmax(1), logits.argmin(1)
+        (gradient,) = torch.autograd.grad(_gap(logits, best, worst).sum(), images)
+    except Exception:  # It ran on these images without a gradient. NumPy and Pillow fail with one.
+        return ["no_gradient"]
+    if not gradient.isfinite().all():
+        return ["no_gradient"]
+    if not gradient.flatten(1).any(1).all():
+        return ["zero_gradient"]
+    # Then cross-entropy has no gradient, since every other class has a probability of exactly 0.
+    if (logits.softmax(1).count_nonzero(1) == 1).any():
+        return ["saturated_softmax"]
+    if is_random:
+        return []
+    errors = (_gradient_error(model, images.detach(), gradient, best, worst, h) for h in STEPS)
+    return [] if any(error <= LARGEST_ERROR for error in errors) else ["wrong_gradient"]
+
+
+@torch.no_grad()
+def _gradient_error(
+    model: Classifier, images: Tensor, gradient: Tensor, best: Tensor, worst: Tensor, step: float
+) -> float:
+    """How far the gradient is from predicting the output's change along random directions."""
+    predicted, measured = [], []
+    for _ in range(DIRECTIONS * IMAGES // len(images)):
+        shift = step * torch.randn_like(images).sign()
+        shift *= (images > 0) & (images < 1)  # The model may clamp its input.
+        predicted.append(2 * (gradient * shift).sum((1, 2, 3)))
+        measured.append(_gap(model(images + shift) - model(images - shift), best, worst))
+    return float((torch.cat(predicted) - torch.cat(measured)).norm() / torch.cat(measured).norm())
+
+
+def _gap(logits: Tensor, best: Tensor, worst: Tensor) -> Tensor:
+    return (logits.gather(1, best[:, None]) - logits.gather(1, worst[:, None]))[:, 0]

@@ -1,0 +1,40 @@
+"""Safetensors files with a checksum for each tensor, so that damage is never read as a result."""
+
+import json
+import zlib
+from collections.abc import Container, Mapping
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from benchmark.errors import Damaged
+from benchmark.files import write_atomically
+from benchmark.plugins import refuse_late_edits
+
+
+def write_tensors(path: Path, tensors: dict[str, Tensor], **metadata: str) -> None:
+    refuse_late_edits()
+    checksums = json.dumps({name: _checksum(tensor) for name, tensor in tensors.items()})
+    write_atomically(path, save(tensors, metadata | {"crc32": checksums}))
+
+
+def read_tensors(path: Path, skip: Container[str] = ()) -> dict[str, Tensor]:
+    """They are copied, since a view would keep the file mapped, and a process has few maps."""
+    try:
+        with safe_open(path, "pt") as file:
+            names = [name for name in file.keys() if name not in skip]  # noqa: SIM118
+            tensors = {name: file.get_tensor(name).clone() for name in names}
+            # Generators of formats 1 and 2 may have none.
+            checksums: Mapping[str, int] = json.loads((file.metadata() or {}).get("crc32", "{}"))
+    except (SafetensorError, ValueError) as error:
+        raise Damaged(path) from error
+    if checksums and any(checksums.get(name) != _checksum(t) for name, t in tensors.items()):
+        raise Damaged(path)
+    return tensors
+
+
+def _checksum(tensor: Tensor) -> int:
+    return zlib.crc32(tensor.flatten().view(torch.uint8).numpy().data)

@@ -1,0 +1,43 @@
+"""Recognising the same weights in two models, under any names and in any layout."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+
+def tensor_digest(tensors: Iterable[Tensor]) -> str:
+    hasher = hashlib.sha256()
+    for tensor in tensors:
+        hasher.update(tensor.detach().cpu().flatten().contiguous().view(torch.uint8).numpy().data)
+    return hasher.hexdigest()
+
+
+@dataclass(frozen=True)
+class Weights:
+    sizes: dict[str, int]
+    """The number of values in each matrix or kernel, by a hash that ignores their order."""
+    heads: set[str]
+    """Those that may be a last layer. An export folds batch norm into the others."""
+
+    @classmethod
+    def of(cls, tensors: Iterable[Tensor], classes: int) -> "Weights":
+        sizes, heads = {}, set()
+        for tensor in tensors:
+            if tensor.squeeze().ndim < 2 or not tensor.is_floating_point():
+                continue
+            # In half precision, so that a copy in that type is recognised.
+            values = tensor.detach().cpu().half().flatten().view(torch.int16).int() + 2**15
+            key = tensor_digest([values.bincount()])
+            sizes[key] = tensor.numel()
+            if tensor.squeeze().ndim == 2 and classes in tensor.shape:
+                heads.add(key)
+        return cls(sizes, heads)
+
+    def overlap(self, other: "Weights") -> bool:
+        """Whether the two have the same last layer, or one holds half of the other's weights."""
+        shared = sum(size for key, size in self.sizes.items() if key in other.sizes)
+        smaller = min(sum(self.sizes.values()), sum(other.sizes.values()))
+        return bool(self.heads & other.heads) or shared >= smaller / 2 > 0
