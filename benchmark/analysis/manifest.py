@@ -9,7 +9,7 @@ from benchmark.experiments.layout import Layout, Quoted
 from benchmark.experiments.protocol import Protocol
 from benchmark.settings import Settings
 
-FORMAT = 2
+FORMAT = 3
 
 
 class ModelInfo(Settings):
@@ -23,7 +23,29 @@ class ModelInfo(Settings):
     backbone: str = ""
     """What a defense stands in front of."""
     departures: tuple[str, ...] = ()
-    """How a defense differs from its authors'."""
+    """How a defense differs from its authors', or what a user's model does that others don't."""
+    failed_checks: tuple[str, ...] = ()
+    """Those checks for gradient masking that need no attack."""
+
+
+class UnpairedImage(Settings):
+    """One that already shows its only target, and so has no record."""
+
+    content: str
+    label: int
+    predictions: dict[str, int]
+    """By model, on the clean image."""
+
+
+class DirectResult(Settings):
+    """What the untargeted attacks on one victim did."""
+
+    attacks: dict[str, str]
+    """The title of each that ran, by name and in order."""
+    with_gradient: tuple[str, ...]
+    """Those that follow the victim's gradient."""
+    survived: dict[str, int]
+    """By image: 0 if it is wrong when clean, and otherwise 1 plus the attacks that it withstood."""
 
 
 class RowInfo(Settings):
@@ -66,6 +88,9 @@ class Manifest(Settings):
     pairs: int
     left_out: int
     """Pairs whose target is the image's true class."""
+    unpaired: dict[str, UnpairedImage] = Field(default_factory=dict)
+    direct: dict[str, DirectResult] = Field(default_factory=dict)
+    """By victim."""
     target_names: dict[int, str]
     class_names: dict[int, str] = Field(default_factory=dict)
     """Of the labels and predictions of the pairs in the gallery."""

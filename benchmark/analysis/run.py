@@ -11,7 +11,7 @@ from benchmark.analysis.gallery import Gallery
 from benchmark.analysis.manifest import FORMAT, Manifest
 from benchmark.analysis.spreadsheet import read_csv, to_csv
 from benchmark.errors import BenchmarkError
-from benchmark.files import digest, write_atomically
+from benchmark.files import digest, finish_replacing, write_atomically
 
 MANIFEST, PREDICTIONS, GALLERY = "manifest.json", "predictions.csv", "gallery.zip"
 CHECK_JSON, CHECK_XML = "check.json", "check.xml"
@@ -44,7 +44,7 @@ class Run:
 
     def save(self, folder: Path) -> None:
         predictions = to_csv(self.records)
-        # The manifest seals the other files, so a kill between the writes can't mix two runs.
+        # The manifest seals the other files, so that files of two runs are never read as one.
         seal = _seal(predictions)
         fields = self.manifest.model_dump(mode="json") | {"predictions": seal}
         write_atomically(folder / MANIFEST, json.dumps(fields, indent=1, ensure_ascii=False) + "\n")
@@ -54,6 +54,7 @@ class Run:
     @classmethod
     def open(cls, folder: Path) -> "Run":
         try:
+            finish_replacing(folder)
             fields = json.loads((folder / MANIFEST).read_bytes())
             if fields["format"] > FORMAT:
                 raise BenchmarkError(f"{folder} was made by a newer release. Upgrade to open it.")
@@ -75,7 +76,7 @@ def _migrated(fields: dict[str, Any]) -> dict[str, Any]:
     if fields["format"] == 1:  # Table 2 was the only experiment of ours.
         ours = fields["title"] == "Table 2: targeted success on six models"
         fields |= {"format": 2, "experiment": "table2" if ours else ""}
-    return fields
+    return fields | {"format": FORMAT}  # Format 3 only adds fields.
 
 
 def _seal(predictions: str) -> str:

@@ -118,9 +118,8 @@ def _figures(trials: Trials, row: RowInfo, victims: tuple[str, ...]) -> Figures:
         metric: rate(trials.hits(row, victims, metric), trials.images, manifest.layout.confidence)
         for metric in trials.metrics
     }
-    correct = trials.hits(row, victims, "accuracy", clean=True)
-    clean_acc = 100 * fmean(correct.tolist()) if "accuracy" in rates else None
-    return Figures(victims, white_box, n=len(correct), rates=rates, clean_acc=clean_acc)
+    clean_acc = trials.clean_accuracy(row, victims) if "accuracy" in rates else None
+    return Figures(victims, white_box, n=len(trials.images), rates=rates, clean_acc=clean_acc)
 
 
 def _visibility(trials: Trials, row: RowInfo) -> tuple[float | None, float | None]:

@@ -1,6 +1,7 @@
 """A run's records as arrays with an entry for each pair of image and target."""
 
 from collections.abc import Sequence
+from statistics import fmean
 
 import numpy as np
 import pandas as pd
@@ -40,6 +41,14 @@ class Trials:
     def column(self, row: RowInfo, victim: str, name: str) -> np.ndarray:
         values: np.ndarray = self._columns[name][self._cells[row.surrogate, row.attack, victim]]
         return values
+
+    def clean_accuracy(self, row: RowInfo, victims: Sequence[str]) -> float:
+        """In percent. Each image counts once, those that already show their target too."""
+        _, firsts = np.unique(self.images, return_index=True)
+        shares = self.hits(row, victims, "accuracy", clean=True)[firsts].tolist()
+        for image in self.manifest.unpaired.values():
+            shares.append(fmean(image.predictions[victim] == image.label for victim in victims))
+        return 100 * fmean(shares)
 
     def hits(
         self, row: RowInfo, victims: Sequence[str], metric: Metric = "tasr", clean: bool = False

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from benchmark.analysis.run import CELL, Run
-from benchmark.gate.measures import MEASURES, Measure
+from benchmark.gate.measures import MEASURES, OPTIONAL, Measure
 from benchmark.gate.pairing import PAIR, Side, pair_up
 from benchmark.gate.tolerances import tolerances_of
 
@@ -35,8 +35,12 @@ class Change:
 
     @property
     def subject(self) -> str:
-        row = self.attack and f"{self.attack} on {self.surrogate}"
-        return " → ".join(filter(None, [row, self.victim]))
+        return subject_of(self.surrogate, self.attack, self.victim)
+
+
+def subject_of(surrogate: str = "", attack: str = "", victim: str = "") -> str:
+    row = attack and f"{attack} on {surrogate}"
+    return " → ".join(filter(None, [row, victim]))
 
 
 def compare(
@@ -49,15 +53,18 @@ def compare(
 def measure_changes(
     run: Side, baseline: Side, gate: str, tolerances: Mapping[str, float]
 ) -> list[Change]:
-    places = [side.records[CELL + PAIR].reset_index(drop=True) for side in (run, baseline)]
-    shared = places[0].reset_index(names="now").merge(places[1].reset_index(names="before"))
+    records = _shared(run.records, baseline.records, CELL + PAIR)
+    images = _shared(run.images, baseline.images, ["victim", "content", "label", "occurrence"])
     retrained = {row for row, _ in _generator_files(run) ^ _generator_files(baseline)}
     changes = []
     for measure in MEASURES[gate]:
-        pairs = shared.drop_duplicates(measure.scope + PAIR)
-        now = run.records.iloc[pairs.now].reset_index(drop=True)
-        before = baseline.records.iloc[pairs.before].reset_index(drop=True)
+        now, before = images if measure.over == "images" else records
+        if measure.over == "pairs":
+            firsts = ~now.duplicated(measure.scope + PAIR)
+            now, before = now[firsts], before[firsts]
         for figures in _figures(measure, now, before):
+            if measure.name in OPTIONAL and not figures["pairs"]:
+                continue
             tolerance = tolerances[measure.name]
             if (figures.get("surrogate"), figures.get("attack")) in retrained:
                 tolerance = tolerances.get(f"retrained_{measure.name}", tolerance)
@@ -71,6 +78,18 @@ def measure_changes(
     return changes
 
 
+def _shared(
+    run: pd.DataFrame, baseline: pd.DataFrame, keys: list[str]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The lines that both have, in the same order."""
+    now, before = (lines[keys].reset_index(drop=True) for lines in (run, baseline))
+    both = now.reset_index(names="now").merge(before.reset_index(names="before"))
+    return (
+        run.iloc[both.now].reset_index(drop=True),
+        baseline.iloc[both.before].reset_index(drop=True),
+    )
+
+
 def _generator_files(side: Side) -> set[tuple[tuple[str, str], str]]:
     return {(row, card["sha256"]) for row, cards in side.generators.items() for card in cards}
 
@@ -82,10 +101,16 @@ def _figures(measure: Measure, now: pd.DataFrame, before: pd.DataFrame) -> list[
     scope = [now[column] for column in measure.scope]
     groups = values.groupby(scope, sort=False)
     pairs = groups.change.count()
-    # The pairs of one image aren't independent, so their residuals count as one.
-    residuals = values.change - groups.change.transform("mean")
-    by_image = residuals.groupby([*scope, now.content]).sum(min_count=1).groupby(measure.scope)
-    error = (by_image.var().fillna(0) * by_image.count()) ** 0.5 / pairs
+    if measure.name == "kept_success":
+        # Noise gains as many successes as it loses, so the gains show its size. A real loss then
+        # doesn't widen its own limit. One gain is added, as a few records may show none by chance.
+        gains = (values.change > 0).groupby(scope, sort=False).sum()
+        error = groups.baseline.max() * (2 * (gains + 1)) ** 0.5 / pairs
+    else:
+        # The pairs of one image aren't independent, so their residuals count as one.
+        residuals = values.change - groups.change.transform("mean")
+        by_image = residuals.groupby([*scope, now.content]).sum(min_count=1).groupby(measure.scope)
+        error = (by_image.var().fillna(0) * by_image.count()) ** 0.5 / pairs
     return list(groups.mean().assign(error=error, pairs=pairs).reset_index().to_dict("records"))
 
 

@@ -17,9 +17,10 @@ MOST_NAMED = 3
 def differences(run: Side, baseline: Side, gate: str) -> list[str]:
     """One sentence for each."""
     return [
-        *_gaps(run, "the run"),
-        *_gaps(baseline, "the baseline"),
+        *gaps(run, "the run"),
+        *gaps(baseline, "the baseline"),
         *_unequal(_asked(run), _asked(baseline)),
+        *_direct_attacks(run, baseline),
         *_rosters(run, baseline),
         *_training(run, baseline),
         *_weights(run, baseline, gate),
@@ -27,7 +28,7 @@ def differences(run: Side, baseline: Side, gate: str) -> list[str]:
     ]
 
 
-def _gaps(side: Side, where: str) -> Iterator[str]:
+def gaps(side: Side, where: str) -> Iterator[str]:
     manifest, sizes = side.manifest, side.records.groupby(CELL).size().to_dict()
     if not sizes:
         yield f"There are no cells in {where}."
@@ -49,7 +50,7 @@ def _gaps(side: Side, where: str) -> Iterator[str]:
 
 def _asked(side: Side) -> dict[str, Any]:
     """The protocol's fields, whatever they are, but for those that are compared elsewhere."""
-    elsewhere = {"attacks", "surrogates", "victims", *CHOICE_OF_PAIRS, *SPELLING}
+    elsewhere = {"attacks", "direct_attacks", "surrogates", "victims", *CHOICE_OF_PAIRS, *SPELLING}
     return side.manifest.protocol.model_dump(mode="json", exclude=elsewhere)
 
 
@@ -64,6 +65,16 @@ def _unequal(run: Mapping[str, Any], baseline: Mapping[str, Any], at: str = "") 
                 for fields in (run, baseline)
             )
             yield f"{at}{key} is {now} in the run, and {before} in the baseline."
+
+
+def _direct_attacks(run: Side, baseline: Side) -> Iterator[str]:
+    """A baseline may have none, as those of formats 1 and 2 don't."""
+    now, before = (
+        {attack.name: attack.settings for attack in side.manifest.protocol.direct_attacks}
+        for side in (run, baseline)
+    )
+    if before:
+        yield from _unequal(now, before)
 
 
 def _rosters(run: Side, baseline: Side) -> Iterator[str]:

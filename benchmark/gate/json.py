@@ -18,9 +18,14 @@ def render(verdict: Verdict) -> str:
         "problems": verdict.problems,
         "notes": verdict.notes,
         "tolerances": verdict.tolerances,
-        "changes": [
-            {name: None if pd.isna(value) else value for name, value in asdict(change).items()}
-            for change in verdict.changes
+        "changes": [_without_nan(asdict(change)) for change in verdict.changes],
+        "requirements": [
+            _without_nan(asdict(found) | {"missed": found.is_missed})
+            for found in verdict.requirements
         ],
     }
     return json.dumps(fields, indent=1, allow_nan=False) + "\n"
+
+
+def _without_nan(fields: dict[str, object]) -> dict[str, object]:
+    return {name: None if pd.isna(value) else value for name, value in fields.items()}

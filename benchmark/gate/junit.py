@@ -4,7 +4,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from benchmark.gate.changes import Change
 from benchmark.gate.verdict import Verdict
-from benchmark.gate.wording import headline, printable
+from benchmark.gate.wording import describe_requirement, headline, printable
 
 TAGS = {"regressed": "failure", "unmeasured": "skipped"}
 COUNTS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
@@ -20,9 +20,17 @@ def render(verdict: Verdict) -> str:
         names = {"classname": f"{gate}.{change.measure}", "name": printable(change.subject)}
         case = SubElement(suite, "testcase", names)
         if tag := TAGS.get(change.status):
-            SubElement(case, tag, message=_describe(change))
+            # GitLab shows only an element's text, and other readers only its message.
+            SubElement(case, tag, message=_describe(change)).text = _describe(change)
         else:
             SubElement(case, "system-out").text = _describe(change)
+    for found in verdict.requirements:
+        names = {"classname": f"{gate}.require.{found.measure}", "name": printable(found.subject)}
+        case, text = SubElement(suite, "testcase", names), printable(describe_requirement(found))
+        if found.is_missed:
+            SubElement(case, "failure", message=text).text = text
+        else:
+            SubElement(case, "system-out").text = text
     lines = map(printable, [headline(verdict), *verdict.notes])
     SubElement(suite, "system-out").text = "\n".join(lines)
     suite.attrib |= {name: str(len(list(suite.iter(tag)))) for name, tag in COUNTS.items()}

@@ -1,4 +1,4 @@
-"""What each gate watches. A measure is the mean of one value for each pair of image and target."""
+"""What each gate watches. A measure is the mean of one value for each pair, image or record."""
 
 from collections.abc import Callable
 from typing import Literal, NamedTuple
@@ -18,6 +18,8 @@ class Measure(NamedTuple):
     worse: Literal["lower", "higher", "either"]
     values: Callable[[pd.DataFrame, pd.DataFrame], pd.Series]
     """From one side's records, and the baseline's in the same order. NaN where it is unknown."""
+    over: Literal["pairs", "images", "records"] = "pairs"
+    """What has a value: each pair of image and target, each image, or each pair on each victim."""
 
 
 def _recorded(column: str) -> Callable[[pd.DataFrame, pd.DataFrame], pd.Series]:
@@ -39,15 +41,16 @@ def _clean_drift(records: pd.DataFrame, baseline: pd.DataFrame) -> pd.Series:
     return (records.clean_margin - baseline.clean_margin).abs()
 
 
-def _relative_margin(records: pd.DataFrame, _: pd.DataFrame) -> pd.Series:
-    """In percent of the victim's mean clean margin, so that the scale of its logits drops out."""
-    scale = records.clean_margin.abs().groupby(records.victim).transform("mean")
-    return 100 * records.margin / scale.replace(0, 1)  # Equal logits have no scale.
+def _share_of_baseline(records: pd.DataFrame, baseline: pd.DataFrame) -> pd.Series:
+    """Its mean is the row's successes in percent of the baseline's."""
+    rate = (baseline.prediction == baseline.target).groupby([records[c] for c in ROW])
+    return 100 * (records.prediction == records.target) / rate.transform("mean")
 
 
 MEASURES = {
     "suite": [
         Measure("success", "%", CELL, "lower", _predicts("prediction", "target")),
+        Measure("kept_success", "%", ROW, "lower", _share_of_baseline, over="records"),
         Measure("margin", "logits", CELL, "lower", _recorded("margin")),
         Measure("linf", "grey levels", ROW, "either", _recorded("linf")),
         Measure("rms", "grey levels", ROW, "either", _recorded("rms")),
@@ -55,9 +58,13 @@ MEASURES = {
         Measure("clean_drift", "logits", VICTIM, "higher", _clean_drift),
     ],
     "model": [
-        Measure("clean_accuracy", "%", VICTIM, "lower", _predicts("clean_prediction", "label")),
+        Measure(
+            "clean_accuracy", "%", VICTIM, "lower", _predicts("clean_prediction", "label"), "images"
+        ),
+        Measure("robust_accuracy", "%", VICTIM, "lower", _recorded("robust"), "images"),
         Measure("success", "%", CELL, "higher", _predicts("prediction", "target")),
         Measure("accuracy", "%", CELL, "lower", _predicts("prediction", "label")),
-        Measure("relative_margin", "%", CELL, "higher", _relative_margin),
     ],
 }
+OPTIONAL = ("kept_success", "robust_accuracy")
+"""Left out where they have no value: a row with no success, or a run with no direct attack."""

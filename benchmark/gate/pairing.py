@@ -1,5 +1,6 @@
 """Which of the baseline's models, attacks and images are the run's, however they are spelt."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -9,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from benchmark.analysis.manifest import Manifest, ModelInfo
+from benchmark.analysis.robustness import robustness
 from benchmark.analysis.run import CELL, Run
 from benchmark.experiments.protocol import NO_SURROGATE
 
@@ -24,6 +26,8 @@ class Side:
 
     manifest: Manifest
     records: pd.DataFrame
+    images: pd.DataFrame
+    """A line for each victim and image. `robust` is 100 or 0, or NaN without direct attacks."""
     models: Mapping[str, str]
     attacks: Mapping[str, str]
 
@@ -52,7 +56,29 @@ def _side(run: Run, naming: Manifest) -> Side:
         content=run.records.image.map(run.manifest.images),
     )
     records["occurrence"] = records.groupby(CELL + PAIR[:-1], sort=False).cumcount()
-    return Side(run.manifest, records, models, attacks)
+    images = _images(run)
+    images = images.assign(victim=images.victim.map(models))
+    images["occurrence"] = images.groupby(["victim", "content", "label"], sort=False).cumcount()
+    return Side(run.manifest, records, images, models, attacks)
+
+
+def _images(run: Run) -> pd.DataFrame:
+    manifest, columns = run.manifest, ["victim", "image", "content", "label", "clean_prediction"]
+    paired = run.records.drop_duplicates(["victim", "image"])
+    paired = paired.assign(content=paired.image.map(manifest.images))
+    unpaired = [
+        (victim, name, image.content, image.label, image.predictions[victim])
+        for name, image in manifest.unpaired.items()
+        for victim in paired.victim.unique()
+    ]
+    images = pd.DataFrame([*paired[columns].itertuples(False, None), *unpaired], columns=columns)
+    robust = {
+        (found.victim, image): 100 * is_robust
+        for found in robustness(run)
+        for image, is_robust in found.is_robust.items()
+    }
+    keys = zip(images.victim, images.image, strict=True)
+    return images.assign(robust=[robust.get(key, math.nan) for key in keys])
 
 
 def _match(old: Mapping[str, list[str]], new: Mapping[str, list[str]]) -> dict[str, str]:

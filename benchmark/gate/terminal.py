@@ -9,7 +9,7 @@ from rich.text import Text
 
 from benchmark.gate.changes import Change
 from benchmark.gate.verdict import Outcome, Verdict
-from benchmark.gate.wording import headline, printable
+from benchmark.gate.wording import describe_requirement, headline, printable
 
 
 def render(verdict: Verdict) -> Group:
@@ -20,6 +20,8 @@ def render(verdict: Verdict) -> Group:
 def _parts(verdict: Verdict) -> Iterator[RenderableType]:
     if verdict.problems:
         yield _bullets(verdict.problems)
+    if requirements := verdict.missed or (not verdict.problems and verdict.requirements):
+        yield _bullets(list(map(describe_requirement, requirements)))
     moved = [change for change in verdict.having("steady") if change.change]
     sections = {
         "Regressed": _largest_first(verdict.having("regressed")),

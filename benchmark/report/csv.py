@@ -1,9 +1,10 @@
-"""A report as CSV: a line for each cell, and one for each mean."""
+"""A report as CSV: a line for each victim's worst case, each cell, and each mean."""
 
 from collections.abc import Iterator
 
 import pandas as pd
 
+from benchmark.analysis import masking
 from benchmark.analysis.spreadsheet import to_csv
 from benchmark.analysis.summary import paper
 from benchmark.report.document import Report
@@ -39,6 +40,22 @@ def render(report: Report) -> str:
 
 def _lines(table: Table) -> Iterator[dict[str, object]]:
     manifest = table.manifest
+    for found in table.robustness:
+        failed = [masking.describe(found.victim, check) for check in found.failed_checks]
+        ends = zip(("accuracy", "accuracy_low", "accuracy_high"), found.worst, strict=True)
+        variant = [*manifest.protocol.departures(), *model_variant(manifest, found.victim)]
+        yield {
+            "surrogate": found.victim,
+            "attack": "worst-case",
+            "victim": found.victim,
+            "white_box": True,
+            "status": "unavailable" if failed else "ok",
+            "reason": " ".join(failed),
+            "variant": ", ".join(variant),
+            "n": len(found.is_robust),
+            "clean_acc": found.clean,
+            **({} if failed else dict(ends)),
+        }
     for row in table.summary:
         departures = [*manifest.protocol.departures(), *row.info.departures]
         cells = [(name, cell, model_variant(manifest, name)) for name, cell in row.cells.items()]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmark.analysis.run import CHECK_JSON, CHECK_XML, GALLERY, MANIFEST, PREDICTIONS, Run
 from benchmark.errors import BenchmarkError
-from benchmark.files import check_writable, write_atomically
+from benchmark.files import check_writable, finish_replacing, replacing, write_atomically
 from benchmark.report import csv, html, latex, markdown
 from benchmark.report.document import Report
 from benchmark.report.table import Table
@@ -24,6 +24,7 @@ OUR_CHART = b'class="benchmark-chart"'
 def check_replaceable(folder: Path) -> None:
     """A new run may replace an earlier one, and nothing else."""
     check_writable(folder)
+    finish_replacing(folder)
     manifest = folder / MANIFEST
     if manifest.is_file() and b'"protocol"' in manifest.read_bytes():
         return
@@ -33,28 +34,36 @@ def check_replaceable(folder: Path) -> None:
 
 
 def publish(run: Run, folder: Path) -> Table:
-    for name in (CHECK_JSON, CHECK_XML) if (folder / MANIFEST).exists() else ():
-        (folder / name).unlink(missing_ok=True)
-    run.save(folder)
+    """An earlier run in `folder` is replaced whole, or is left as it was."""
     report = Report([run])
-    for name, kind in REPORTS.items():
-        write(report, kind, folder / name)
+    earlier = [GALLERY, CHECK_JSON, CHECK_XML] if (folder / MANIFEST).exists() else []
+    with replacing(folder, [*earlier, *_old_charts(folder / "report.md")]) as new:
+        run.save(new)
+        for name, kind in REPORTS.items():
+            _render(report, kind, new / name)
     (section,) = report.sections.values()
     return section.table
 
 
 def write(report: Report, kind: str, path: Path) -> None:
+    with replacing(path.parent, _old_charts(path) if kind == "md" else ()) as new:
+        _render(report, kind, new / path.name)
+
+
+def _render(report: Report, kind: str, path: Path) -> None:
     """Markdown can't hold charts, so `index.md` has them beside it, in `index-charts/`."""
     if kind != "md":
         write_atomically(path, FORMATS[kind](report))
         return
     charts = _charts(path)
-    for old in charts.glob("*.svg"):
-        if old.name not in report.chart_files and OUR_CHART in old.read_bytes():
-            old.unlink()
     for name, chart in report.chart_files.items():
         write_atomically(charts / name, chart.svg)
     write_atomically(path, markdown.render(report, charts.name))
+
+
+def _old_charts(path: Path) -> list[str]:
+    ours = (file for file in _charts(path).glob("*.svg") if OUR_CHART in file.read_bytes())
+    return [str(file.relative_to(path.parent)) for file in ours]
 
 
 def _charts(path: Path) -> Path:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from benchmark.analysis.manifest import Manifest
+from benchmark.analysis.robustness import Robustness
 from benchmark.analysis.summary import COSTED_IMAGES, RowSummary, by_surrogate, paper
 from benchmark.report.words import names
 
@@ -16,13 +17,38 @@ class Listing:
     """How many of the first columns hold names. The rest hold figures."""
 
 
-def listings(manifest: Manifest, summary: list[RowSummary]) -> list[Listing]:
-    found = []
+def listings(
+    manifest: Manifest, summary: list[RowSummary], robustness: list[Robustness]
+) -> list[Listing]:
+    found = [_worst_case(manifest, robustness)]
     if "frontier" in manifest.layout.figures:
         found += [_costs(manifest, *group) for group in by_surrogate(summary).items()]
     if manifest.is_outside_check:
         found.append(_published(manifest, summary))
     return [listing for listing in found if listing.rows]
+
+
+def _worst_case(manifest: Manifest, victims: list[Robustness]) -> Listing:
+    attacks = {k: v for result in manifest.direct.values() for k, v in result.attacks.items()}
+    order = [choice.name for choice in manifest.protocol.direct_attacks if choice.name in attacks]
+    lines = [
+        [
+            names.model(manifest, found.victim),
+            names.number(found.clean),
+            *(names.number(found.after.get(name)) for name in order),
+            *(
+                [f"at most {found.worst.value:.1f}", names.ABSENT]
+                if found.failed_checks
+                else [names.number(found.worst.value), names.interval(found.worst)]
+            ),
+        ]
+        for found in victims
+    ]
+    return Listing(
+        "Robust accuracy in %, under the worst attack for each image",
+        ["Victim", "Clean", *(attacks[name] for name in order), "All attacks", "Interval"],
+        lines,
+    )
 
 
 def _costs(manifest: Manifest, surrogate: str, rows: list[RowSummary]) -> Listing:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from benchmark.analysis.manifest import Manifest
 from benchmark.analysis.rates import Rate
+from benchmark.analysis.robustness import Robustness, robustness
 from benchmark.analysis.run import Run
 from benchmark.analysis.summary import (
     Figures,
@@ -19,6 +20,7 @@ from benchmark.experiments.layout import Metric, Panel
 from benchmark.report.listings import Listing, listings
 from benchmark.report.words import captions, names
 from benchmark.report.words.names import ABSENT
+from benchmark.report.words.robustness import robustness_notes
 
 
 @dataclass(frozen=True)
@@ -98,20 +100,23 @@ class Table:
     """Empty if no figure is quoted."""
     manifest: Manifest
     summary: list[RowSummary]
+    robustness: list[Robustness]
 
 
 def tabulate(run: Run) -> Table:
     manifest, summary = run.manifest, summarise(run)
     panels = manifest.layout.panels_of(manifest.protocol.victims)
+    worst_cases = robustness(run)
     return Table(
         title=manifest.title,
         setup=captions.setup(manifest, summary),
         grids=[_grid(manifest, summary, panel) for panel in panels],
-        listings=listings(manifest, summary),
-        notes=captions.notes(manifest, summary),
+        listings=listings(manifest, summary, worst_cases),
+        notes=[*robustness_notes(run), *captions.notes(manifest, summary)],
         quoted_as=names.quoted(manifest) * has_quotes(manifest),
         manifest=manifest,
         summary=summary,
+        robustness=worst_cases,
     )
 
 

@@ -44,9 +44,11 @@ class Crafter:
         attack = method.attack
         if isinstance(attack, GenerativeAttack):
             attack = attack.using([load_generator(g.path, attack, hardware) for g in generators])
-        if surrogate is None or (method.is_ours and attack.gradient_passes() == 0):
+        if surrogate is None or (
+            method.is_ours and attack.targeted and attack.gradient_passes() == 0
+        ):
             return cls(attack, Classifier(nn.Identity()), hardware)
-        return cls(attack, surrogate.surrogate(hardware, method.seals_surrogate), hardware)
+        return cls(attack, surrogate.surrogate(hardware, attack), hardware)
 
     def craft(
         self,
@@ -61,8 +63,8 @@ class Crafter:
         attack, unlabelled = self.attack, bool((labels == NO_LABEL).any())
         pixels, labels, targets = map(self.hardware.send, (pixels, labels, targets))
         with self.hardware.seeded(seed):
-            if unlabelled and attack.gradient_passes():
-                # Po-Trip needs a class to push away from.
+            if unlabelled and (attack.gradient_passes() or not attack.targeted):
+                # Po-Trip and the untargeted attacks need a class to push away from.
                 with torch.no_grad():
                     labels = self.model(pixels / 255).argmax(1).where(labels == NO_LABEL, labels)
             if earlier and isinstance(attack, SteppedAttack):

@@ -50,6 +50,8 @@ class GeneratorSupply:
         if not wanted:
             return files
         if data := self.data or (attack.has_own_recipe and self._spare_samples):
+            if surrogate.gradient_fault:
+                raise Unavailable(surrogate.gradient_fault)
             # Groups are of all the protocol's targets, so that they don't depend on --images.
             served = set(self.targets) - wanted
             pool = sorted(wanted.union(self.protocol.targets) - served)

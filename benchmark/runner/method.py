@@ -22,11 +22,11 @@ class Method:
     @classmethod
     def of(cls, choice: AttackChoice, targets: Sequence[int]) -> "Method":
         attack = attack_class(choice.reference).parse(choice.settings, owner=choice.name)
-        _, source = locate(choice.reference)
+        located = locate(choice.reference)
         files = dict.fromkeys(attack.files(targets))
         if absent := [file for file in files if not file.is_file()]:
             raise BenchmarkError(f"{choice.name} needs {absent[0]}, which isn't a file. Check it.")
-        code = choice.reference.rpartition(":")[2], fingerprint(source)
+        code = choice.reference.rpartition(":")[2], fingerprint(located.file), located.code
         return cls(choice.name, attack, digest(code, choice.settings, [*map(file_digest, files)]))
 
     @property
@@ -50,9 +50,9 @@ class Method:
         return f"{self.title} ({settings})" if settings else self.title
 
     @property
-    def seals_surrogate(self) -> bool:
-        """Whether the surrogate may be fused and replayed. A user's code may do anything."""
-        return self.is_ours and not self.attack.looks_inside()
+    def needs_gradient(self) -> bool:
+        """Whether it is known to. A user's attack is stopped once it asks for a broken one."""
+        return self.attack.is_built_in() and self.attack.gradient_passes() > 0
 
     def continues(self, other: "Method") -> bool:
         """Whether `other` is the first steps of this."""

@@ -4,7 +4,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
+from itertools import batched, groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from benchmark.data.photos import Photo, Survey, prepare, survey
 from benchmark.data.sets import open_set, pending_download
 from benchmark.errors import BenchmarkError
 from benchmark.experiments.protocol import Protocol
-from benchmark.files import digest
+from benchmark.files import digest, require_utf8
 
 SHARD_SIZE = 20
 NO_LABEL = -1
@@ -64,6 +64,8 @@ class Selection:
     set_size: int
     left_out: int
     """Pairs whose target is the image's true class."""
+    unpaired: list[Pair]
+    """One of those for each image that has no other. Clean accuracy counts these images too."""
 
     @property
     def targets(self) -> list[int]:
@@ -71,15 +73,23 @@ class Selection:
 
     @cached_property
     def shards(self) -> list[Shard]:
-        runs = (list(run) for _, run in groupby(self.pairs, lambda pair: pair.shape))
-        return [
-            Shard(run[start : start + SHARD_SIZE])
-            for run in runs
-            for start in range(0, len(run), SHARD_SIZE)
-        ]
+        return shards_of(self.pairs)
+
+    @cached_property
+    def labelled(self) -> list[Pair]:
+        """Each image that has a label, once, with that label in place of a target."""
+        images = {pair.photo: pair for pair in (*self.pairs, *self.unpaired)}
+        return [p._replace(target=p.label) for p in images.values() if p.label != NO_LABEL]
 
 
-def select_pairs(protocol: Protocol, classes: Classes, dry_run: bool = False) -> Selection:
+def shards_of(pairs: Sequence[Pair]) -> list[Shard]:
+    runs = (run for _, run in groupby(pairs, lambda pair: pair.shape))
+    return [Shard(batch) for run in runs for batch in batched(run, SHARD_SIZE)]
+
+
+def select_pairs(
+    protocol: Protocol, classes: Classes, class_count: int, dry_run: bool = False
+) -> Selection:
     rows, size = protocol.rows, protocol.size
     if dry_run and pending_download(protocol.data):
         # Enough to count the work, without downloading anything.
@@ -88,6 +98,8 @@ def select_pairs(protocol: Protocol, classes: Classes, dry_run: bool = False) ->
     else:
         everything = open_set(protocol.data, "val", protocol.seed, classes.find)
         surveys = survey(everything[rows])
+    for photo in everything[rows]:
+        require_utf8(photo.name)
     if protocol.images and rows.stop > len(everything):
         raise BenchmarkError(
             f"--images {protocol.images} asks for more than the {len(everything)} images of "
@@ -96,15 +108,17 @@ def select_pairs(protocol: Protocol, classes: Classes, dry_run: bool = False) ->
     pairs = [
         Pair(photo, found.content, target, (size, size) if protocol.crop else found.shape_at(size))
         for row, (photo, found) in enumerate(zip(everything[rows], surveys, strict=True))
-        for target in _targets(protocol, rows.start + row, photo)
+        for target in _targets(protocol, rows.start + row, photo, class_count)
     ]
     kept = [pair for pair in pairs if pair.target != pair.label]
     if not kept:
         raise BenchmarkError("Every image already shows its target. Choose another --target.")
-    return Selection(kept, len(everything), left_out=len(pairs) - len(kept))
+    paired = {pair.photo for pair in kept}
+    unpaired = [pair for pair in pairs if pair.photo not in paired]
+    return Selection(kept, len(everything), len(pairs) - len(kept), unpaired)
 
 
-def _targets(protocol: Protocol, row: int, photo: Photo) -> Sequence[int]:
+def _targets(protocol: Protocol, row: int, photo: Photo, class_count: int) -> Sequence[int]:
     """By the row in the whole set, so that an image keeps its target in any slice."""
     match protocol.assignment:
         case "all":
@@ -112,7 +126,10 @@ def _targets(protocol: Protocol, row: int, photo: Photo) -> Sequence[int]:
         case "rotate":
             return [protocol.targets[row % len(protocol.targets)]]
         case "random":
-            return [random.Random(f"{protocol.seed} {row}").choice(protocol.targets)]
+            targets = protocol.targets
+            if len(targets) == class_count:  # Then any wrong class will do.
+                targets = tuple(target for target in targets if target != photo.label)
+            return [random.Random(f"{protocol.seed} {row}").choice(targets)]
         case "own" if photo.target is not None:
             return [photo.target]
     raise BenchmarkError(

@@ -5,16 +5,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
 from torch import Tensor
 
-from benchmark.errors import BenchmarkError
-from benchmark.files import check_writable, write_atomically
+from benchmark.files import check_writable
+from benchmark.models.tensor_file import read_tensors, write_tensors
 
 
 @dataclass(frozen=True)
@@ -38,18 +35,14 @@ class Store:
     def __contains__(self, key: str) -> bool:
         return self.path(key).exists()
 
-    # What is read is copied, since a view would keep the file mapped, and a process has few maps.
     def pixels(self, key: str, rows: slice = slice(None)) -> Tensor:
-        with self._open(key) as file:
-            pixels: Tensor = file.get_tensor("pixels")[rows].clone()
-        return pixels
+        return read_tensors(self.path(key))["pixels"][rows]
 
     def figures(self, key: str) -> dict[str, Tensor]:
-        with self._open(key) as file:
-            return {name: file.get_tensor(name).clone() for name in {*file.keys()} - {"pixels"}}
+        return read_tensors(self.path(key), skip={"pixels"})
 
     def write(self, key: str, tensors: dict[str, Tensor]) -> None:
-        write_atomically(self.path(key), save(tensors))
+        write_tensors(self.path(key), tensors)
 
     @contextmanager
     def claim(self, key: str, wait: bool) -> Iterator[bool]:
@@ -62,13 +55,3 @@ class Store:
             else:
                 claimed = True
             yield claimed
-
-    @contextmanager
-    def _open(self, key: str) -> Iterator[Any]:
-        try:
-            with safe_open(self.path(key), "pt") as file:
-                yield file
-        except SafetensorError as error:
-            raise BenchmarkError(
-                f"{self.path(key)} is damaged. Delete it, and run again."
-            ) from error

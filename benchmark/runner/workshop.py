@@ -1,6 +1,5 @@
 """What units need in order to run: the hardware, the store, and one loaded model at a time."""
 
-import gc
 import platform
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ import torch
 from benchmark import __version__
 from benchmark.defenses.lookup import find_victim
 from benchmark.experiments.protocol import NO_SURROGATE, Protocol
+from benchmark.models.fast.graphs import free_dropped_graphs
 from benchmark.models.hardware import Hardware
 from benchmark.models.lookup import find_model
 from benchmark.models.model import Model
@@ -53,7 +53,7 @@ class Workshop:
         if owner not in self._held:
             self._held.clear()
             if self.hardware.device.type == "cuda":
-                gc.collect()  # A replayed network refers to itself, and holds its graphs' memory.
+                free_dropped_graphs()
             self._held[owner] = build()
         held: Tool = self._held[owner]
         return held

@@ -17,6 +17,7 @@ from lfaa.swap import Swap
 RAMP = torch.arange(256, dtype=torch.uint8).expand(2, 3, 256, 256)
 LABELS, TARGETS = torch.tensor([1, 2]), torch.tensor([0, 4])
 SELF_CONTAINED = [n for n in attack_references() if not n.endswith(("official", "given", "swap"))]
+UNTARGETED = {"apgd-ce": {"steps": 3}, "apgd-t": {"steps": 3}, "square": {"queries": 3}}
 
 
 def returning(function):
@@ -30,7 +31,7 @@ def returning(function):
 def small(name, device="cpu"):
     attack = attack_class(attack_references()[name])
     if not issubclass(attack, GenerativeAttack):
-        return attack(steps=3, step=1)
+        return attack(**UNTARGETED.get(name, {"steps": 3, "step": 1}))
     attack, hardware = attack(width=4), Hardware.choose(device)
     network = hardware.place(attack.network(6, (0, 4))).eval()
     for weights in network.parameters():
@@ -75,9 +76,9 @@ def test_a_faulty_attack_is_stopped_by_name(function, complaint):
         craft(returning(function), None, RAMP, LABELS, TARGETS, 16)
 
 
-@pytest.mark.parametrize("name", [*SELF_CONTAINED, "swap"])
+@pytest.mark.parametrize("name", [n for n in (*SELF_CONTAINED, "swap") if n not in UNTARGETED])
 def test_no_attack_leaves_a_tensor_behind_on_the_cpu(name):
-    """The meta device refuses to mix with the CPU, as CUDA does."""
+    """The meta device refuses to mix with the CPU, as CUDA does. It has no values to stop on."""
     tensors = [tensor.to("meta") for tensor in (RAMP / 255, LABELS, TARGETS)]
     attack = Swap() if name == "swap" else small(name)
     if isinstance(attack, GenerativeAttack):

@@ -1,5 +1,6 @@
 import pytest
 import torch
+import torch.nn.functional as F
 from torch import nn
 from toys import tinted
 
@@ -9,6 +10,7 @@ from baselines.po_trip import PoTrip, poincare_distance
 from baselines.s4st import S4ST, _strips
 from benchmark.attack.budget import craft
 from benchmark.attack.interface import Batch
+from benchmark.attack.mixup import FeatureMixup
 
 IMAGES = torch.rand(4, 3, 32, 32, generator=torch.Generator().manual_seed(0))
 BATCH = Batch(IMAGES, torch.tensor([1, 2, 3, 4]), torch.zeros(4, dtype=torch.long), 0)
@@ -47,6 +49,17 @@ def test_cfm_mixes_clean_features_into_narrow_layers_only():
     assert 0 <= shares.min() < 0.05
     assert 0.7 < shares.max() <= 0.751
     assert not any(layer._forward_hooks for layer in model.layers)
+
+
+def test_cfm_draws_a_share_for_each_token_of_a_transformer():
+    torch.manual_seed(0)
+    layer = torch.nn.Linear(8, 8)
+    mixer = FeatureMixup(layer, torch.zeros(2, 5, 8), shrink=16, most=0.75)
+    plain = F.linear(tokens := torch.rand(2, 5, 8), layer.weight)
+    mixer.chance = 1
+    shares = 1 - (layer(tokens) - layer.bias) / plain
+    assert shares.std(2).max() < 1e-3
+    assert shares.std(1).min() > 0.05
 
 
 def test_cfm_picks_a_layer_one_time_in_ten():

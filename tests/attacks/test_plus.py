@@ -58,7 +58,7 @@ def test_a_class_that_is_not_shipped_trains_unasked_and_then_needs_no_gradient(t
 
 
 def test_it_never_trains_on_samples_that_are_scored(toy):
-    Path("wide.py").write_text("from toys import *\ndef model(): return Tint(torch.ones(1000, 3))")
+    Path("wide.py").write_text("from toys import *\ndef model(): return Tint(torch.randn(1000, 3))")
     models = "--surrogate", "wide.py:model", "--victim", "wide.py:model", "--data", "sample"
     run = toy("--attack", TOY, *models, "--images", 9, "--target", 1)
     assert run.manifest["rows"][0]["generators"][0]["photos"] == 11

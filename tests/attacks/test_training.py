@@ -72,8 +72,16 @@ def test_batch_norm_is_measured_afresh_before_a_generator_is_judged():
 
 
 def test_a_class_that_is_never_learned_is_flagged(cli, train):
-    printed = cli(*train("training.budget=8", surrogate=BLIND), "--target", 2, "--out", "g")
-    assert "class 2 was not learned" in printed.err
+    printed = cli(*train("training.budget=8"), "--eps", 1, "--target", 5, "--out", "g")
+    assert "class 5 was not learned" in printed.err
+
+
+def test_a_surrogate_without_a_gradient_trains_nothing(cli, train):
+    printed = cli(
+        *train("training.budget=8", surrogate=BLIND), "--target", 2, "--out", "g", status=2
+    )
+    assert "gradient of zero" in printed.err
+    assert not Path("g").exists()
 
 
 def test_train_overwrites_nothing(cli, train):

@@ -1,6 +1,5 @@
 """The suite gate must fail for each of these faults. Each takes minutes: see `tox -e faults`."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -38,8 +37,9 @@ def copy_with(fault, folder):
 @pytest.mark.parametrize("fault", FAULTS)
 def test_the_gate_fails(fault, tmp_path):
     copy_with(fault, tmp_path)
-    benchmark, data = [sys.executable, "-m", "benchmark"], os.environ.get("NIPS2017", "nips2017")
-    run = ["run", "--experiment", "gate", "--data", data, "--out", "run", "--cache", "units"]
+    subprocess.run([sys.executable, ROOT / "tests/gate/photos.py", tmp_path / "photos"], check=True)
+    benchmark = [sys.executable, "-m", "benchmark"]
+    run = ["run", "--experiment", "gate", "--data", "photos", "--out", "run", "--cache", "units"]
     subprocess.run([*benchmark, *run], cwd=tmp_path, check=True)
     check = ["check", "run", "--baseline", ROOT / "results/gate"]
     assert subprocess.run([*benchmark, *check], cwd=tmp_path).returncode == 1
@@ -50,7 +50,7 @@ def test_each_fault_changes_the_key_of_a_unit(fault, tmp_path, monkeypatch):
     """Or a warm cache would hide it."""
 
     def code_of_units(root):
-        monkeypatch.setattr(fingerprint, "OUR_ROOT", root)
+        monkeypatch.setattr("benchmark.sources.OUR_ROOT", root)
         monkeypatch.setattr(fingerprint, "INERT", {root / p.relative_to(ROOT) for p in INERT})
         model = find_model("resnet50").sources[0].relative_to(ROOT)
         files = (

@@ -119,11 +119,11 @@ BASELINE = made_up()
     ("columns", "suite", "model"),
     [
         ({}, set(), set()),
-        ({"prediction": 9}, {"success"}, set()),
+        ({"prediction": 9}, {"success", "kept_success"}, set()),
         ({"prediction": lambda r: r.target}, set(), {"success", "accuracy"}),
         ({"prediction": lambda r: r.prediction.replace(9, 8)}, set(), {"accuracy"}),
         ({"margin": lambda r: r.margin - 2}, {"margin"}, set()),
-        ({"margin": lambda r: r.margin + 1}, set(), {"relative_margin"}),
+        ({"margin": lambda r: r.margin + 1}, set(), set()),
         ({"linf": 8}, {"linf"}, set()),
         ({"linf": 17}, {"linf"}, set()),
         ({"rms": 9}, {"rms"}, set()),
@@ -136,12 +136,6 @@ def test_each_gate_fails_for_its_own_faults(columns, suite, model):
     run = edited(BASELINE, **columns)
     assert failures(run, BASELINE, "suite") == suite
     assert failures(run, BASELINE, "model") == model
-
-
-def test_rescaled_logits_are_no_easier_to_attack():
-    baseline = edited(BASELINE, margin=lambda r: r.margin - 8)
-    run = edited(baseline, margin=lambda r: r.margin / 9, clean_margin=lambda r: r.clean_margin / 9)
-    assert [c.change for c in compare(run, baseline, "model")] == pytest.approx([0] * 14)
 
 
 @pytest.mark.parametrize("images", [1, 20])
@@ -171,8 +165,8 @@ def test_the_error_counts_an_image_once_and_sets_the_limit():
 def test_few_images_are_no_way_to_pass():
     baseline = edited(made_up(images=3), prediction=lambda r: r.target)
     run = edited(baseline, "image != '0.png'", prediction=9)
-    assert failures(run, baseline) == {"success"}
-    assert not failures(run, baseline, pairs=0)
+    assert "success" in failures(run, baseline)
+    assert "success" not in failures(run, baseline, pairs=0)
 
 
 def test_only_a_retrained_row_gets_the_wider_tolerance():
@@ -183,7 +177,7 @@ def test_only_a_retrained_row_gets_the_wider_tolerance():
 
 def test_compare_ignores_the_protocol():
     changes = compare(made_up(seed=1, images=10), BASELINE)
-    assert {(change.pairs, change.change) for change in changes} == {(40, 0)}
+    assert {(change.pairs, change.change) for change in changes} == {(40, 0), (80, 0)}
 
 
 def test_spelling_and_order_are_not_protocol():
@@ -207,7 +201,8 @@ def test_spelling_and_order_are_not_protocol():
 
 def test_an_image_that_a_set_holds_twice_pairs_with_its_own_copy():
     run = described(BASELINE, images=BASELINE.manifest.images | {"1.png": "content 0"})
-    assert {(c.pairs, c.change, c.error) for c in judge(run, run).changes} == {(80, 0, 0)}
+    changes = [change for change in judge(run, run).changes if change.measure != "kept_success"]
+    assert {(c.pairs, c.change, c.error) for c in changes} == {(80, 0, 0)}
 
 
 class LaterProtocol(Protocol):
@@ -337,7 +332,8 @@ def test_the_files_and_the_terminal_hold_any_name_and_no_nan(cli, monkeypatch):
     assert fields["outcome"] == "regression"
     assert fields["changes"][0]["victim"] == name
     assert [c["run"] for c in fields["changes"] if c["status"] == "unmeasured"] == [None] * 2
-    assert [suite.get(count) for count in ("failures", "errors", "skipped")] == ["2", "0", "2"]
+    assert [suite.get(count) for count in ("failures", "errors", "skipped")] == ["3", "0", "2"]
+    assert all(case.text == case.get("message") for case in suite.iter("failure"))
     assert r'<b>&"[red]\x1b\x01é' in suite.find("testcase[failure]").get("name")
 
 
@@ -349,16 +345,30 @@ def test_the_files_and_the_terminal_hold_any_name_and_no_nan(cli, monkeypatch):
         (["--tolerance", "success"], "NAME=VALUE"),
         (["--tolerance", "success=nan"], "finite"),
         (["--tolerance", "accuracy=1"], "Unknown suite tolerance"),
+        (["--require", "clean_acc=90"], "Did you mean 'clean_accuracy'"),
+        (["--require", "clean_accuracy=0.9"], "percentage"),
+        (["--require", "robust_accuracy=10"], "wasn't measured"),
     ],
 )
 def test_an_earlier_pass_is_never_left_behind(cli, arguments, named):
     BASELINE.save(Path("run"))
     cli("check", "run", "--baseline", "run")
-    cli("check", "run", "--baseline", "run", *arguments, status=2)
+    baseline = () if "--baseline" in arguments else ("--baseline", "run")
+    cli("check", "run", *baseline, *arguments, status=2)
     fields, suite = written("run")
     assert fields["outcome"] == "cant_compare"
     assert named in fields["problems"][0]
     assert named in suite.find("testcase/error").text
+
+
+@pytest.mark.parametrize(
+    ("bound", "status"),
+    [("clean_accuracy=90", 0), ("clean_accuracy=91%", 1), ("success=60", 0), ("success=30", 1)],
+)
+def test_a_bound_needs_no_baseline(cli, bound, status):
+    edited(BASELINE, "image in ['0.png', '1.png']", clean_prediction=8).save(Path("run"))
+    cli("check", "run", "--require", bound, status=status)
+    assert (written("run")[1].get("failures") != "0") == bool(status)
 
 
 def test_the_check_imports_no_torch(tmp_path):
@@ -391,3 +401,13 @@ def test_a_model_that_lost_accuracy_in_real_runs(toy, cli):
     assert "weights" in cli("check", "scaled/run", *baseline, status=2).out
     cli("check", "scaled/run", *baseline, "--gate", "model")
     assert "clean_accuracy" in cli("check", "worse/run", *baseline, "--gate", "model", status=1).out
+
+
+def test_each_attack_of_our_own_gate_fails_on_losing_a_fifth_of_its_successes():
+    baseline = Run.open(Path(__file__).parents[2] / "results/gate")
+    for attack, records in baseline.records.groupby("attack"):
+        hits = records[records.prediction == records.target]
+        lost = hits.sample(frac=0.2, random_state=0).index
+        predictions = baseline.records.prediction.mask(baseline.records.index.isin(lost), 0)
+        verdict = judge(edited(baseline, prediction=predictions), baseline)
+        assert {change.attack for change in verdict.having("regressed")} == {attack}

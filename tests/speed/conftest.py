@@ -5,20 +5,24 @@ import subprocess
 import sys
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
+from functools import cache
 
 import contest
 import pytest
-import torch
 
-ROUNDS = 5 if torch.cuda.is_available() else 2
+from benchmark.cli.allocator import keep_freed_memory
+
 medians, notes = defaultdict(dict), []
 
 
 @pytest.fixture(scope="session")
 def processes():
-    """We tune our process's allocator and cuDNN, so the peers get a process of their own."""
+    """The command tunes its allocator and cuDNN, so the peers get a process of their own."""
     spawn = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(1, spawn) as ours, ProcessPoolExecutor(1, spawn) as theirs:
+    with (
+        ProcessPoolExecutor(1, spawn, keep_freed_memory) as ours,
+        ProcessPoolExecutor(1, spawn) as theirs,
+    ):
         yield ours, theirs
 
 
@@ -30,9 +34,23 @@ def race(benchmark, processes):
         process = processes[not contender.startswith("ours")]
         process.submit(contest.enter, prepare, *arguments).result()
         benchmark.group = group
-        benchmark.pedantic(lambda: process.submit(contest.lap).result(), rounds=ROUNDS)
+        benchmark.pedantic(lambda: process.submit(contest.lap).result(), rounds=contest.ROUNDS)
         medians[group][contender] = benchmark.stats.stats.median
         return process.submit(contest.result).result()
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def peers_result(processes):
+    """What a peer's work gives after some laps, whether or not the peer is among those timed."""
+
+    @cache
+    def run(prepare, *arguments, laps=1):
+        processes[1].submit(contest.enter, prepare, *arguments).result()
+        for _ in range(laps - 1):
+            processes[1].submit(contest.lap).result()
+        return processes[1].submit(contest.result).result()
 
     return run
 

@@ -7,6 +7,7 @@ from benchmark.data.sample import sample_photos
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 IMAGES = 20 if DEVICE.type == "cuda" else 10
+ROUNDS = 5 if DEVICE.type == "cuda" else 2
 STEPS = 10 if DEVICE.type == "cuda" else 1
 """Of training, in a lap. On CUDA the first lap must be long enough to capture a graph."""
 _entry = {}

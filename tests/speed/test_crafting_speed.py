@@ -12,7 +12,6 @@ from benchmark.models.lookup import find_model
 from benchmark.runner.output.spending import teraflop
 
 PEERS = {"MI-FGSM": torchattacks.MIFGSM, "DIM": torchattacks.DIFGSM, "TIM": torchattacks.TIFGSM}
-hits = {}
 
 
 class Autocast(torch.nn.Module):
@@ -58,10 +57,12 @@ def contender(name, surrogate, who):
 @pytest.mark.parametrize("who", ["torchattacks", "ours", "autocast", "ours-fp32"])
 @pytest.mark.parametrize("surrogate", ["resnet50", "densenet121"])
 @pytest.mark.parametrize("name", PEERS)
-def test_ten_steps(race, name, surrogate, who):
+def test_ten_steps(race, peers_result, name, surrogate, who):
     found = race(f"{name} on {surrogate}", who, contender, name, surrogate, who)
     assert found >= IMAGES / 2
-    assert found == pytest.approx(hits.setdefault((name, surrogate), found), abs=IMAGES / 5)
+    if who != "torchattacks":
+        expected = peers_result(contender, name, surrogate, "torchattacks")
+        assert found == pytest.approx(expected, abs=IMAGES / 5)
 
 
 def test_the_machines_limit(benchmark, resnet50, note):

@@ -8,7 +8,6 @@ from benchmark.models.hardware import Hardware
 from benchmark.models.lookup import find_model
 
 VICTIMS = ["resnet50", "densenet121", "inception_v3", "inception_v4", "inception_resnet_v2"]
-predictions = {}
 
 
 def contender(victim, who):
@@ -23,6 +22,8 @@ def contender(victim, who):
 
 @pytest.mark.parametrize("who", ["timm", "ours"])
 @pytest.mark.parametrize("victim", VICTIMS)
-def test_scoring(race, victim, who):
+def test_scoring(race, peers_result, victim, who):
     found = race(f"Scoring on {victim}", who, contender, victim, who)
-    assert found == predictions.setdefault(victim, found)
+    assert (torch.tensor(found) == sample()[1].cpu()).float().mean() >= 0.7
+    if who == "ours":
+        assert found == peers_result(contender, victim, "timm")

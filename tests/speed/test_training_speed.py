@@ -3,7 +3,7 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from contest import DEVICE, STEPS, sample
+from contest import DEVICE, ROUNDS, STEPS, sample
 from plain import PlainGenerator, blur
 
 from benchmark.attack.trainer import Trainer
@@ -12,7 +12,6 @@ from benchmark.models.lookup import find_model
 from lfaa.attack import LFAA
 
 BATCH, EPS = 16 if DEVICE.type == "cuda" else 8, 16 / 255
-losses = {}
 
 
 def repeated(step):
@@ -50,6 +49,8 @@ def plain():
 
 
 @pytest.mark.parametrize("prepare", [plain, ours])
-def test_a_training_step(race, prepare):
+def test_a_training_step(race, peers_result, prepare):
     loss = race("A training step", prepare.__name__, prepare)
-    assert loss == pytest.approx(losses.setdefault("first", loss), rel=0.3)
+    assert 0 < loss < 30
+    if prepare is ours:
+        assert loss == pytest.approx(peers_result(plain, laps=1 + ROUNDS), rel=0.3)

@@ -150,7 +150,9 @@ def _cautions(manifest: Manifest) -> list[str]:
 
 def _recipe(card: dict[str, Any], texture: bool) -> str:
     settings = card["settings"]
-    if settings.get("refine"):
+    if card.get("own_network"):
+        kind = "networks of the attack's own design"
+    elif settings.get("refine"):
         kind = f"textures of {settings['tile']} px, each with a tiny network"
     elif texture:
         tile = f" of {settings['tile']} px" if settings.get("tile") else ""

@@ -14,7 +14,8 @@ MOST_HASHES = 8
 
 def provenance(manifest: Manifest) -> dict[str, Facts]:
     protocol = manifest.protocol.model_dump(mode="json")
-    attacks, defenses = protocol.pop("attacks"), protocol.pop("defenses", {})
+    attacks = [*protocol.pop("attacks"), *protocol.pop("direct_attacks")]
+    defenses = protocol.pop("defenses", {})
     return {
         "Protocol": [
             ("Run", _fields(protocol)),

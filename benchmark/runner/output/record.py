@@ -9,8 +9,9 @@ from typing import Any
 import pandas as pd
 import torch
 
-from benchmark.analysis.manifest import Manifest, ModelInfo, RowInfo
+from benchmark.analysis.manifest import DirectResult, Manifest, ModelInfo, RowInfo, UnpairedImage
 from benchmark.analysis.run import COLUMNS, Run
+from benchmark.attack.generative import GenerativeAttack
 from benchmark.attack.generator import read_card
 from benchmark.experiments.files import Experiment
 from benchmark.experiments.layout import Layout
@@ -20,6 +21,7 @@ from benchmark.runner.crafter import GeneratorFile
 from benchmark.runner.output.pictures import make_gallery
 from benchmark.runner.output.spending import spending
 from benchmark.runner.plan import Plan, Row
+from benchmark.runner.units.direct import DirectAttack
 from benchmark.runner.units.unit import Unit
 
 Columns = dict[str, Any]
@@ -48,6 +50,8 @@ def record(plan: Plan, experiment: Experiment, profile: str, command: str | None
         set_size=selection.set_size,
         pairs=len(selection.pairs),
         left_out=selection.left_out,
+        unpaired=_unpaired(plan),
+        direct={name: _direct_result(units) for name, units in plan.direct.items()},
         target_names={target: plan.classes.name(target) for target in selection.targets},
         class_names={int(c): plan.classes.name(c) for c in sorted(set(shown.to_numpy().flat))},
         layout=_layout(plan, experiment.layout),
@@ -102,11 +106,35 @@ def _model_info(plan: Plan, name: str) -> ModelInfo:
         twins=tuple(o for o in others if o == name or model.shares_weights(plan.models[o])),
         backbone=model.backbone,
         departures=tuple(model.departures),
+        failed_checks=subject.failed_checks if subject else (),
+    )
+
+
+def _unpaired(plan: Plan) -> dict[str, UnpairedImage]:
+    predictions = {name: plan.clean_predictions(name) for name in plan.clean}
+    return {
+        pair.photo.name: UnpairedImage(
+            content=pair.content,
+            label=pair.label,
+            predictions={name: found[pair.photo.name] for name, found in predictions.items()},
+        )
+        for pair in plan.selection.unpaired
+    }
+
+
+def _direct_result(units: Sequence[DirectAttack]) -> DirectResult:
+    images = [pair.photo.name for unit in units for pair in unit.shard.pairs]
+    return DirectResult(
+        attacks={method.name: method.label for method in units[0].methods},
+        with_gradient=tuple(m.name for m in units[0].methods if m.attack.gradient_passes()),
+        survived=dict(zip(images, _columns(units)["survived"].tolist(), strict=True)),
     )
 
 
 def _row_info(plan: Plan, row: Row, crafted: Columns) -> RowInfo:
-    generators = tuple(map(_generator_info, row.generators))
+    attack, generators = row.method.attack, tuple(map(_generator_info, row.generators))
+    if isinstance(attack, GenerativeAttack) and "network" in attack.users_definitions():
+        generators = tuple(card | {"own_network": True} for card in generators)
     photos = sorted({generator["photos"] for generator in generators} - {PAPER_TRAINING_IMAGES})
     sizes = sorted({generator["size"] for generator in generators} - {None, plan.protocol.size})
     training = *map("photos={}".format, photos), *map("trained at {} px".format, sizes)

@@ -8,7 +8,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmark.attack.generative import GenerativeAttack
 from benchmark.attack.generator import Generator, read_card
-from benchmark.models.hardware import Hardware
+from benchmark.models.hardware import CPU
 from benchmark.runner.plan import Plan, Row
 from benchmark.runner.subject import Subject
 
@@ -43,9 +43,8 @@ def _surrogate_teraflop(subject: Subject) -> float:
 
 
 def _generator_teraflop(attack: GenerativeAttack, classes: int, side: int) -> float:
-    hardware = Hardware(torch.device("cpu"), "fp32")
-    with hardware.seeded(0):
-        generator = Generator(attack.network(classes, [0]).eval(), (0,), hardware)
+    with CPU.seeded(0):
+        generator = Generator(attack.network(classes, [0]).eval(), (0,), CPU)
     image, target = torch.zeros(1, 3, side, side), torch.tensor([0])
     return teraflop(lambda: attack.propose(generator, image, target, 1))
 

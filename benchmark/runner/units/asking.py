@@ -12,9 +12,10 @@ from torch import Tensor
 
 from benchmark.data.classes import Classes, imagenet
 from benchmark.data.photos import png
+from benchmark.errors import Damaged
 from benchmark.files import digest, write_atomically
 from benchmark.models.cloud import CloudVision, mentions
-from benchmark.models.model import tensor_digest
+from benchmark.models.weights import tensor_digest
 from benchmark.runner.pairs import NO_LABEL, Pair
 from benchmark.runner.units.scoring import Scoring
 from benchmark.runner.units.unit import Tick, Unit
@@ -42,7 +43,7 @@ class Asking(Scoring):
             if not (file := self.reply_file(image)).exists():
                 labels = cast(CloudVision, self.victim.model).labels(png(image))
                 write_atomically(file, json.dumps(labels))
-            predictions.append(self._predict(json.loads(file.read_bytes()), pair))
+            predictions.append(self._predict(_read_reply(file), pair))
             yield Tick(len(predictions) / len(pixels))
         no_margin = torch.full((len(pixels),), torch.nan)
         result = {"prediction": torch.tensor(predictions), "margin": no_margin}
@@ -51,6 +52,13 @@ class Asking(Scoring):
     def _predict(self, labels: list[str], pair: Pair) -> int:
         classes = (index for index in (pair.target, pair.label) if index != NO_LABEL)
         return next((c for c in classes if mentions(labels, self.classes.words(c))), NEITHER)
+
+
+def _read_reply(file: Path) -> list[str]:
+    try:
+        return list(json.loads(file.read_bytes()))
+    except ValueError as error:
+        raise Damaged(file) from error
 
 
 def paid_requests(units: Iterable[Unit]) -> int:

@@ -9,8 +9,9 @@ from torch import Tensor
 
 from benchmark.attack.losses import pick, rivals
 from benchmark.errors import BenchmarkError
-from benchmark.files import digest
+from benchmark.files import digest, seed_of
 from benchmark.models.classifier import Classifier
+from benchmark.models.examination.outputs import LOWEST_LOGIT
 from benchmark.runner.batching import Batcher
 from benchmark.runner.pairs import Shard
 from benchmark.runner.subject import Subject
@@ -50,11 +51,15 @@ class Scoring(Unit):
     def compute(self, pixels: Tensor) -> Iterator[Tick]:
         workshop, hardware = self.workshop, self.workshop.hardware
         model = workshop.hold(self.victim, lambda: self.victim.victim(hardware))
-        logits = classify(model, hardware.send(pixels), workshop.batcher, self.victim.model.name)
+        with hardware.seeded(seed_of(self.victim.seed, self.shard.key)):
+            name = self.victim.model.name
+            logits = classify(model, hardware.send(pixels), workshop.batcher, name)
         targets, top = self.shard.targets(), logits.softmax(1).topk(min(TOP_LABELS, len(logits.T)))
+        own, best_other = pick(logits, targets), rivals(logits, targets).amax(1)
+        is_known = own.minimum(best_other) != LOWEST_LOGIT
         result = {
             "prediction": logits.argmax(1),
-            "margin": pick(logits, targets) - rivals(logits, targets).amax(1),
+            "margin": (own - best_other).where(is_known, torch.nan),
             "top": top.indices,
             "confidence": top.values,
         }

@@ -20,6 +20,7 @@ from benchmark.data.sets import open_set, pending_download
 from benchmark.errors import BenchmarkError
 from benchmark.experiments.protocol import Protocol
 from benchmark.files import digest, seed_of
+from benchmark.models.tensor_file import read_tensors
 from benchmark.runner.method import Method
 from benchmark.runner.subject import Subject
 from benchmark.runner.units.unit import Tick, Unit
@@ -80,6 +81,11 @@ class Training(Unit):
         return self.workshop.store.path(self.key)
 
     @property
+    def done(self) -> bool:
+        """Raises `Damaged` for a broken file, which would otherwise be copied out or scored."""
+        return self.path.exists() and bool(read_tensors(self.path))
+
+    @property
     def file_name(self) -> str:
         parts = self.method.name, self.surrogate.model.name, *self._target_words
         return re.sub(r"[^\w.-]+", "_", "-".join(parts)) + ".safetensors"
@@ -93,11 +99,11 @@ class Training(Unit):
         return self.data.pixels
 
     def compute(self, pixels: Tensor) -> Iterator[Tick]:
-        hardware, sealed = self.workshop.hardware, self.method.seals_surrogate
+        hardware = self.workshop.hardware
         model, checkpoint = self.surrogate.model, self.workshop.store.checkpoint(self.key)
         trainer = Trainer(
             self.attack,
-            self.workshop.hold(self, lambda: self.surrogate.surrogate(hardware, sealed)),
+            self.workshop.hold(self, lambda: self.surrogate.surrogate(hardware, self.attack)),
             model.classes,
             pixels,
             self.targets,

@@ -1,0 +1,1 @@
+"""Untargeted attacks that run on the victim itself, to measure its robust accuracy."""

@@ -1,0 +1,28 @@
+"""The bookkeeping that APGD and Square share."""
+
+import torch
+from torch import Tensor
+
+from benchmark.attack.losses import pick, rivals
+
+
+def label_margin(logits: Tensor, labels: Tensor) -> Tensor:
+    """The label's logit less the best other one. It is negative for a misclassified image."""
+    return pick(logits, labels) - rivals(logits, labels).amax(1)
+
+
+class Closest:
+    """For each image, the version with the lowest margin so far."""
+
+    def __init__(self, images: Tensor, enough: float) -> None:
+        self.images, self.enough = images.clone(), enough
+        self.margins = torch.full((len(images),), torch.inf, device=images.device)
+
+    def update(self, rows: Tensor, images: Tensor, margins: Tensor) -> None:
+        better = margins < self.margins[rows]
+        self.images[rows[better]], self.margins[rows[better]] = images[better], margins[better]
+
+    @property
+    def unfinished(self) -> Tensor:
+        """The rows whose margin isn't yet below `-enough`."""
+        return (self.margins > -self.enough).nonzero()[:, 0]

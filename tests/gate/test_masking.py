@@ -1,0 +1,85 @@
+"""A model that hides its gradient can neither pass the model gate nor improve in it."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+MODEL = """
+from toys import *
+
+def step(x):
+    return (255 * x).round() / 255
+
+def climb(net, x):
+    with torch.enable_grad():
+        start = x.detach().requires_grad_()
+        return x + 1e-9 * torch.autograd.grad(net(start).max(), start)[0]
+
+class Model(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.net = tinted()
+
+    def forward(self, x):
+        return {}
+
+def build():
+    return Model()
+"""
+
+
+@pytest.fixture
+def measure(toy):
+    def run(name, forward, *options):
+        Path(name).mkdir()
+        Path(name, "m.py").write_text(MODEL.format(forward))
+        direct = "--set", 'direct_attacks=["apgd-ce","apgd-t","square"]'
+        result = toy("--victim", f"{name}/m.py:build", *direct, *options)
+        shutil.move("out", f"{name}/run")
+        return result
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("forward", "check"),
+    [
+        ("self.net(step(x))", "zero_gradient"),
+        ("self.net(x.detach())", "no_gradient"),
+        ("1e4 * self.net(x)", "saturated_softmax"),
+        ("self.net(x + 0.01 * torch.randn_like(x))", "random_output"),
+        ("2 * self.net(x).detach() - self.net(x)", "wrong_gradient"),
+        ("self.net(x.detach() + 1e-3 * (x - x.detach()))", "wrong_gradient"),
+        ("self.net(climb(self.net, x))", "inner_optimisation"),
+    ],
+)
+def test_masking_is_named_and_exits_2(measure, cli, forward, check):
+    measure("old", "self.net(x)")
+    assert check in measure("new", forward).out
+    for against in ("--baseline", "old/run", "--gate", "model"), ("--require", "clean_accuracy=1"):
+        assert check in cli("check", "new/run", *against, status=2).out
+        assert not json.loads(Path("new/run/check.json").read_text())["changes"]
+
+
+def test_an_honest_model_passes_and_its_robust_accuracy_is_exact(measure, cli):
+    """A tint of 3 grey levels survives ε = 1 and no more."""
+    for eps, accuracy in (1, 100), (2, 0):
+        summary = measure(f"eps{eps}", "self.net(x)", "--eps", eps).summary
+        assert summary.query("attack == 'worst-case'").accuracy.tolist() == [accuracy]
+    cli("check", "eps1/run", "--baseline", "eps1/run", "--require", "robust_accuracy=90")
+    cli("check", "eps2/run", "--require", "robust_accuracy=90", status=1)
+
+
+def test_rounding_is_no_improvement_without_direct_attacks_either(toy, cli):
+    for name, forward in (
+        ("old", "self.net(x)"),
+        ("new", "self.net(step(x) + (x - x.detach()) / 1e3)"),
+    ):
+        Path(f"{name}/m.py").parent.mkdir()
+        Path(f"{name}/m.py").write_text(MODEL.format(forward))
+        toy("--surrogate", f"{name}/m.py:build", "--victim", f"{name}/m.py:build")
+        shutil.move("out", f"{name}/run")
+    printed = cli("check", "new/run", "--baseline", "old/run", "--gate", "model", status=2)
+    assert "wrong_gradient" in printed.out
