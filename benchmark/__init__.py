@@ -1,3 +1,3 @@
 """A benchmark of transferable targeted adversarial attacks on image classifiers."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class BenchmarkError(Exception):
@@ -10,6 +11,13 @@ class BenchmarkError(Exception):
 
 class Unavailable(BenchmarkError):
     """Weights that can't be had. The cells that need them stay empty, and the run goes on."""
+
+
+class Damaged(BenchmarkError):
+    """A file of ours that was cut short or changed."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"{path} is damaged. Delete it, and run again.")
 
 
 def unknown(kind: str, name: str, known: Iterable[str], otherwise: str = "") -> BenchmarkError:

@@ -1,12 +1,17 @@
-"""Writing a file whole or not at all, and naming contents by their hash."""
+"""Writing a file or a folder whole or not at all, and naming contents by their hash."""
 
 import hashlib
 import json
 import os
+import shutil
 import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from benchmark.errors import BenchmarkError
+
+REPLACEMENT, OBSOLETE = ".replacement", ".obsolete"
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
@@ -19,8 +24,49 @@ def write_atomically(path: Path, content: bytes | str) -> None:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:  # That of a full disk names no file.
+        raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing(folder: Path, obsolete: Iterable[str] = ()) -> Iterator[Path]:
+    """Yields an empty folder, whose files then replace their namesakes in `folder`: all or none.
+
+    The `obsolete` files are removed in the same step, and any others are left alone.
+    """
+    finish_replacing(folder)
+    partial = folder / f".{uuid.uuid4().hex}.partial"
+    partial.mkdir(parents=True)
+    try:
+        yield partial
+        gone = [name for name in obsolete if not (partial / name).exists()]
+        write_atomically(partial / OBSOLETE, json.dumps(gone))
+        partial.rename(folder / REPLACEMENT)
+    except OSError as error:
+        raise BenchmarkError(
+            f"Can't write in {folder} ({error.strerror}), so it is left as it was. Make room or "
+            "choose another --out, and run again: finished work is kept."
+        ) from error
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+        finish_replacing(folder)
+
+
+def finish_replacing(folder: Path) -> None:
+    """Moves the new files into place. If that is cut short, the next reader or writer ends it."""
+    new = folder / REPLACEMENT
+    if (new / OBSOLETE).exists():
+        for name in json.loads((new / OBSOLETE).read_bytes()):
+            if (folder / name).resolve().is_relative_to(folder.resolve()):
+                (folder / name).unlink(missing_ok=True)
+        (new / OBSOLETE).unlink()
+    for file in [path for path in new.rglob("*") if path.is_file()]:
+        place = folder / file.relative_to(new)
+        place.parent.mkdir(exist_ok=True)
+        file.replace(place)
+    shutil.rmtree(new, ignore_errors=True)
 
 
 def check_writable(folder: Path) -> None:
@@ -30,6 +76,12 @@ def check_writable(folder: Path) -> None:
         raise BenchmarkError(
             f"Can't write in {folder}: {existing} isn't a writable folder. Choose another."
         )
+
+
+def require_utf8(text: str) -> None:
+    """A name in another encoding, such as Latin-1, couldn't be written into a run's records."""
+    if (shown := os.fsencode(text).decode(errors="backslashreplace")) != text:
+        raise BenchmarkError(f"The name '{shown}' isn't UTF-8. Rename it.")
 
 
 def file_digest(path: Path) -> str:

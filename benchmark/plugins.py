@@ -1,29 +1,58 @@
-"""Finding an object by `module:name` or `FILE.py:name`."""
+"""Finding an object by `module:name` or `FILE.py:name`.
+
+A file is run again once it, or a file that it imports from beside it, has been edited.
+"""
 
 import importlib
 import sys
+import time
+from collections.abc import Collection
+from contextlib import suppress
+from importlib.util import cache_from_source
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from benchmark.errors import BenchmarkError, unknown
 from benchmark.files import digest
+from benchmark.sources import is_ours, read_sources
 
+STARTED = time.time()
+
+
+class Located(NamedTuple):
+    value: Any
+    file: Path
+    code: str
+    """For `FILE.py`, a hash of its code and its helpers' as they were when it was run."""
+
+
+class _Plugin(NamedTuple):
+    module: ModuleType
+    sources: dict[Path, str]
+
+
+_plugins: dict[Path, _Plugin] = {}
 _folders: set[Path] = set()
+_not_yet_imported: dict[Path, bytes] = {}
+"""Helpers that a plugin imports only inside a function, with their content when it was run."""
 
 
-def locate(reference: str) -> tuple[Any, Path]:
-    """The object that `reference` names, and the file that was imported to get it."""
+def locate(reference: str) -> Located:
     where, _, name = reference.rpartition(":")
     try:
-        module = _run_file(Path(where)) if where.endswith(".py") else importlib.import_module(where)
+        if where.endswith(".py"):
+            module, sources = _run_file(Path(where).expanduser().resolve())
+        else:
+            module, sources = importlib.import_module(where), {}
     except Exception as error:
         cause = f"{type(error).__name__}: {error}"
         raise BenchmarkError(f"Can't import '{where}' ({cause}). Fix it or its path.") from error
     if not hasattr(module, name):
         public = (key for key, value in vars(module).items() if callable(value) and key[0] != "_")
         raise unknown(f"name in {where}", name, public)
-    return getattr(module, name), Path(module.__file__ or where)
+    code = digest(sorted(sources.values()))
+    return Located(getattr(module, name), Path(module.__file__ or where), code)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:
@@ -35,30 +64,75 @@ def import_extra(module: str, extra: str) -> ModuleType:
         ) from None
 
 
-def _run_file(path: Path) -> ModuleType:
-    path = path.expanduser().resolve()
-    source = path.read_bytes()
-    name = f"plugin_{digest(str(path), source.hex())[:16]}"
-    if name not in sys.modules:
-        module = ModuleType(name)
-        module.__file__ = str(path)
-        _prefer_neighbours(path.parent)
-        sys.modules[name] = module  # pydantic and dataclasses look a class's module up by name.
-        try:
-            exec(compile(source, path, "exec"), vars(module))
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
+def edited_since_import(files: Collection[Path]) -> bool:
+    """Whether this process has imported one of these in the ordinary way, and it has changed."""
+    tracked = {file for plugin in _plugins.values() for file in plugin.sources}
+    edited = [
+        file
+        for file in files
+        if file not in tracked and STARTED < file.stat().st_mtime <= time.time()
+    ]
+    return bool(_modules_of(edited))
+
+
+def refuse_late_edits() -> None:
+    """Call before storing a result: a helper that was imported late may not be the one hashed."""
+    for file in set(_modules_of(_not_yet_imported).values()):
+        if _not_yet_imported.pop(file) != file.read_bytes():
+            raise BenchmarkError(f"{file} was edited during the run. Run the command again.")
+
+
+def _run_file(path: Path) -> _Plugin:
+    sources = read_sources(path, skip=lambda file: file != path and is_ours(file))
+    earlier, helpers = _plugins.get(path), sources.keys() - {path}
+    if earlier and earlier.sources == sources:
+        return earlier
+    if earlier or any(file.stat().st_mtime > STARTED for file in helpers):
+        _forget(helpers)
+    _prefer_neighbours(path.parent)
+    module = ModuleType(f"plugin_{digest(str(path))[:16]}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module  # pydantic and dataclasses look a class's module up.
+    _folders.add(path.parent)
+    _plugins.pop(path, None)
+    exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    _plugins[path] = _Plugin(module, sources)
+    for file in helpers:
+        _not_yet_imported.pop(file, None)
+    late = helpers - set(_modules_of(helpers).values())
+    _not_yet_imported.update({file: file.read_bytes() for file in late})
+    return _plugins[path]
+
+
+def _modules_of(files: Collection[Path]) -> dict[str, Path]:
+    """The imported modules that came from these files, by name."""
+    names = {file.parent.name if file.stem == "__init__" else file.stem for file in files}
+    found = {
+        name: Path(getattr(module, "__file__", None) or "").resolve()
+        for name, module in list(sys.modules.items())
+        if name.rpartition(".")[2] in names
+    }
+    return {name: file for name, file in found.items() if file in files}
+
+
+def _forget(files: Collection[Path]) -> None:
+    """Makes the next import read these files again."""
+    for name in _modules_of(files):
+        del sys.modules[name]
+    for file in files:
+        # Python would reuse its bytecode after an edit that kept the size and the second.
+        with suppress(OSError):
+            Path(cache_from_source(str(file))).unlink()
+    importlib.invalidate_caches()
 
 
 def _prefer_neighbours(folder: Path) -> None:
     """As for a script, `import net` finds the `net` beside the file, and not another plugin's."""
     neighbours = {path.stem for path in folder.iterdir() if path.is_dir() or path.suffix == ".py"}
+    others = _folders - {folder}
     for name, module in list(sys.modules.items()):
         if (top := name.partition(".")[0]) in neighbours:
             file = str(getattr(module, "__file__", ""))
-            if file.startswith(tuple(str(other / top) for other in _folders - {folder})):
+            if file.startswith(tuple(str(other / top) for other in others)):
                 del sys.modules[name]
-    _folders.add(folder)
     sys.path.insert(0, str(folder))

@@ -6,8 +6,10 @@ from typing import NoReturn, cast
 
 import typer
 
+from benchmark.cli.allocator import keep_freed_memory
 from benchmark.cli.attack import attack
 from benchmark.cli.check import check
+from benchmark.cli.command import StrictCommand
 from benchmark.cli.console import say
 from benchmark.cli.listing import listing
 from benchmark.cli.report import report
@@ -24,18 +26,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(run)
-app.command()(attack)
-app.command()(score)
-app.command()(train)
-app.command()(report)
-app.command()(check)
-app.command("list")(listing)
+for command in (run, attack, score, train, report, check):
+    app.command(cls=StrictCommand)(command)
+app.command("list", cls=StrictCommand)(listing)
 
 
 def main() -> NoReturn:
     # Every table has an ε, which the encoding of a redirected output may lack, as on Windows.
     cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", errors="surrogateescape")
+    keep_freed_memory()
     try:
         status = app(sys.argv[1:] or ["--help"], prog_name="benchmark", standalone_mode=False)
     except typer.TyperException as error:

@@ -12,14 +12,21 @@ from benchmark.files import check_writable, write_atomically
 
 def check(
     run: Annotated[Path, Argument(help="A folder written by `run`.", metavar="RUN")],
-    baseline: Annotated[Path, Option(help="The run to compare it with.", metavar="RUN")],
+    baseline: Annotated[
+        Path | None, Option(help="The run to compare it with.", metavar="RUN")
+    ] = None,
+    require: Annotated[
+        list[str] | None,
+        Option(help="A bound such as clean_accuracy=90. Repeatable.", metavar="NAME=VALUE"),
+    ] = None,
     gate: Annotated[
-        str,
+        str | None,
         Option(
-            help="suite: did an attack get weaker? model: did a victim get easier to attack?",
+            help="suite: did an attack get weaker? model: did a victim get easier to attack? "
+            "By default suite, or model with --require.",
             metavar="NAME",
         ),
-    ] = "suite",
+    ] = None,
     tolerance: Annotated[
         list[str] | None,
         Option(help="Such as success=2 or z=3. Repeatable.", metavar="NAME=VALUE"),
@@ -29,18 +36,25 @@ def check(
         Option(help="The folder for check.json and check.xml; by default RUN.", metavar="DIR"),
     ] = None,
 ) -> None:
-    """Compare a run with a baseline. Exits 0 for a pass, 1 for a regression, 2 if it can't."""
+    """Hold a run to a baseline or to bounds. Exits 0 for a pass, 1 for a failure, 2 if it can't."""
     from benchmark.analysis.run import CHECK_JSON, CHECK_XML, Run
     from benchmark.gate import json, junit, terminal
     from benchmark.gate.verdict import Verdict, judge
 
+    gate = gate or ("model" if require else "suite")
     check_writable(folder := out or run)
     files = {folder / CHECK_JSON: json.render, folder / CHECK_XML: junit.render}
     for path in files:
         path.unlink(missing_ok=True)  # Not even a kill leaves an earlier pass behind.
     try:
-        overrides = dict(map(_parse_tolerance, tolerance or ()))
-        verdict = judge(Run.open(run), Run.open(baseline), gate, overrides)
+        if not (baseline or require):
+            raise BenchmarkError("Give --baseline RUN, or a bound: --require clean_accuracy=90.")
+        if tolerance and not baseline:
+            raise BenchmarkError("--tolerance applies to changes from a --baseline. Give one.")
+        overrides, bounds = _numbers("--tolerance", tolerance), _numbers("--require", require)
+        verdict = judge(
+            Run.open(run), Run.open(baseline) if baseline else None, gate, overrides, bounds
+        )
     except BenchmarkError as error:
         verdict = Verdict(gate, problems=[str(error)])
     for path, render in files.items():
@@ -50,11 +64,16 @@ def check(
     raise Exit(verdict.outcome.value)
 
 
-def _parse_tolerance(text: str) -> tuple[str, float]:
-    name, _, value = text.partition("=")
-    try:
-        return name.strip(), float(value)
-    except ValueError:
-        raise BenchmarkError(
-            f"--tolerance '{text}' isn't NAME=VALUE. Write it like success=2."
-        ) from None
+def _numbers(option: str, texts: list[str] | None) -> dict[str, float]:
+    numbers = {}
+    for text in texts or ():
+        name, _, value = (part.strip() for part in text.partition("="))
+        if name in numbers:
+            raise BenchmarkError(f"{option} {name} is given twice, and takes one value.")
+        try:
+            numbers[name] = float(value.removesuffix("%"))
+        except ValueError:
+            raise BenchmarkError(
+                f"{option} '{text}' isn't NAME=VALUE. Write it like success=2."
+            ) from None
+    return numbers

@@ -4,10 +4,11 @@ import hashlib
 import io
 import os
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -36,6 +37,8 @@ SUFFIXES = (
 """Pillow can't read HEIC. It is listed so that such a photo is refused, and not overlooked."""
 MAX_MEGAPIXELS = 100
 MAX_ASPECT = 50
+LARGE_MEGAPIXELS = 16
+STRIP_ROWS = 256
 DECODERS = 8
 """Threads. More would only queue for the interpreter's lock."""
 
@@ -70,23 +73,25 @@ def prepare(photos: Sequence[Photo], size: int, shape: tuple[int, int] | None = 
     shape = shape or (size, size)
     pixels = torch.empty(len(photos), 3, *shape, dtype=torch.uint8)
 
-    def fill(index: int) -> None:
-        resized = transforms.resize(decode(photos[index]), [size])
-        pixels[index] = transforms.pil_to_tensor(transforms.center_crop(resized, list(shape)))
+    def cut(image: Image.Image) -> Tensor:
+        centre = transforms.center_crop(transforms.resize(image, [size]), list(shape))
+        return cast(Tensor, transforms.pil_to_tensor(centre))
 
-    _in_parallel(fill, len(photos))
+    for index, image in enumerate(_map_decoded(cut, photos)):
+        pixels[index] = image
     return pixels
 
 
 def survey(photos: Sequence[Photo]) -> list[Survey]:
     """It also proves that each decodes."""
 
-    def look(index: int) -> Survey:
-        image = decode(photos[index])
-        content = hashlib.sha256(repr(image.size).encode() + image.tobytes()).hexdigest()[:16]
-        return Survey(content, image.height, image.width)
+    def look(image: Image.Image) -> Survey:
+        content = hashlib.sha256(repr(image.size).encode())
+        for _, strip in _strips(image):
+            content.update(strip.tobytes())
+        return Survey(content.hexdigest()[:16], image.height, image.width)
 
-    return _in_parallel(look, len(photos))
+    return list(_map_decoded(look, photos))
 
 
 def content_digests(photos: Sequence[Photo]) -> list[str]:
@@ -95,27 +100,18 @@ def content_digests(photos: Sequence[Photo]) -> list[str]:
 
 def decode(photo: Photo) -> Image.Image:
     """8-bit RGB, upright, with white behind any transparency."""
-    path = photo.folder / photo.name
-    try:
-        with Image.open(path) as file:
-            if file.width * file.height >= MAX_MEGAPIXELS * 10**6:
-                raise Image.DecompressionBombError
-            image = ImageOps.exif_transpose(file)
-    except Image.DecompressionBombError:
-        raise BenchmarkError(
-            f"{path} is too large: the limit is {MAX_MEGAPIXELS} megapixels. Scale it down."
-        ) from None
-    except (OSError, SyntaxError, ValueError) as error:
-        raise BenchmarkError(
-            f"Can't read {path} ({error}). Save it again as PNG or JPEG, or remove it."
-        ) from error
-    if max(image.size) > MAX_ASPECT * min(image.size):
-        raise BenchmarkError(f"{path} is too narrow: the limit is {MAX_ASPECT} to 1. Crop it.")
-    if image.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it.
-        image = Image.fromarray((np.asarray(image) / 257).round().clip(0, 255).astype(np.uint8))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image.convert("RGB")
+    with _opened(photo) as image:
+        if max(image.size) > MAX_ASPECT * min(image.size):
+            path = photo.folder / photo.name
+            raise BenchmarkError(f"{path} is too narrow: the limit is {MAX_ASPECT} to 1. Crop it.")
+        image.load()
+        ImageOps.exif_transpose(image, in_place=True)
+        if image.mode == "RGB" and not image.has_transparency_data:
+            return image
+        rgb, white = Image.new("RGB", image.size), _white_level(image)
+        for top, strip in _strips(image):
+            rgb.paste(_as_rgb(strip, white), (0, top))
+        return rgb
 
 
 def png(image: Tensor | Image.Image) -> bytes:
@@ -125,6 +121,62 @@ def png(image: Tensor | Image.Image) -> bytes:
     return buffer.getvalue()
 
 
-def _in_parallel[Result](function: Callable[[int], Result], count: int) -> list[Result]:
+def _map_decoded[Result](
+    function: Callable[[Image.Image], Result], photos: Sequence[Photo]
+) -> Iterator[Result]:
+    """`function` of each photo's image, in order. Large photos are decoded one at a time."""
+
+    def if_small(photo: Photo) -> Result | None:
+        with _opened(photo) as file:
+            is_large = file.width * file.height > LARGE_MEGAPIXELS * 10**6
+        return None if is_large else function(decode(photo))
+
     with ThreadPoolExecutor(min(DECODERS, os.cpu_count() or 1)) as pool:
-        return list(pool.map(function, range(count)))
+        for photo, result in zip(photos, pool.map(if_small, photos), strict=True):
+            yield function(decode(photo)) if result is None else result
+
+
+@contextmanager
+def _opened(photo: Photo) -> Iterator[Image.Image]:
+    path = photo.folder / photo.name
+    try:
+        with Image.open(path) as file:
+            if file.width * file.height >= MAX_MEGAPIXELS * 10**6:
+                raise Image.DecompressionBombError
+            yield file
+    except Image.DecompressionBombError:
+        raise BenchmarkError(
+            f"{path} is too large: the limit is {MAX_MEGAPIXELS} megapixels. Scale it down."
+        ) from None
+    except (OSError, SyntaxError, ValueError) as error:
+        raise BenchmarkError(
+            f"Can't read {path} ({error}). Save it again as 8-bit PNG or JPEG, or remove it."
+        ) from error
+
+
+def _strips(image: Image.Image) -> Iterator[tuple[int, Image.Image]]:
+    """Bands of rows, each with its top row's index, so that no step copies a whole large image."""
+    for top in range(0, image.height, STRIP_ROWS):
+        yield top, image.crop((0, top, image.width, min(top + STRIP_ROWS, image.height)))
+
+
+def _white_level(image: Image.Image) -> int | None:
+    """The value of white in a grey image of more than 8 bits, which Pillow would clip."""
+    if not image.mode.startswith(("I", "F")):
+        return None
+    extremes = [(np.min(strip), np.max(strip)) for _, strip in _strips(image)]  # type: ignore[call-overload]
+    low, high = np.min(extremes), np.max(extremes)
+    if image.mode == "F" and 0 <= low <= high <= 1:
+        return 1
+    # Cameras keep 10 or 12 bits in 16, and such an image would come out nearly black.
+    if image.mode != "F" and low >= 0 and (high == 0 or 2**12 <= high < 2**16):
+        return 2**16 - 1
+    raise ValueError(f"its values run from {low:g} to {high:g}, and it doesn't say which is white")
+
+
+def _as_rgb(strip: Image.Image, white: int | None) -> Image.Image:
+    if white:
+        strip = Image.fromarray((np.asarray(strip) * (255 / white)).round().astype(np.uint8))
+    if strip.has_transparency_data:
+        strip = Image.alpha_composite(Image.new("RGBA", strip.size, "white"), strip.convert("RGBA"))
+    return strip.convert("RGB")

@@ -15,6 +15,7 @@ from benchmark.data.sample import sample_photos
 from benchmark.data.tables import FindClass, read_table
 from benchmark.errors import BenchmarkError
 
+BUILT_IN = ("sample", "nips2017")
 TABLES = ("images.csv", "labels.csv")
 
 

@@ -15,7 +15,7 @@ from benchmark.errors import BenchmarkError
 HEADERS = {
     "file": ("imageid", "file", "filename", "image", "path"),
     "label": ("truelabel", "label", "class"),
-    "target": ("targetclass", "target"),
+    "target": ("targetclass", "target", "targetedlabel", "targetlabel"),
 }
 UNKNOWN = "?"
 """The label of a photo that has none. An empty cell is more likely a slip, and is refused."""

@@ -31,6 +31,8 @@ class AttackChoice(Settings):
 
 class Protocol(Settings):
     attacks: tuple[AttackChoice, ...] = Field(min_length=1)
+    direct_attacks: tuple[AttackChoice, ...] = ()
+    """Untargeted attacks on each victim itself. Each gets the images that the others left right."""
     surrogates: tuple[str, ...] = Field(min_length=1)
     victims: tuple[str, ...] = Field(min_length=1)
     defenses: dict[str, dict[str, Any]] = Field(default_factory=dict)
@@ -41,7 +43,8 @@ class Protocol(Settings):
     data: str
     images: str | None = None
     """`N`, or `A:B` as a Python slice. With None, the first `max_images`."""
-    max_images: int = Field(1000, ge=1)
+    max_images: int | None = Field(1000, ge=1)
+    """With None, the whole set."""
     targets: tuple[int, ...]
     assignment: Literal["rotate", "all", "random", "own"] = "rotate"
     """One target an image in turn, all on every image, one at random, or its label table's."""
@@ -83,5 +86,7 @@ class Protocol(Settings):
 
     @property
     def rows(self) -> slice:
-        start, _, stop = (self.images or str(self.max_images)).rpartition(":")
+        if self.images is None:
+            return slice(0, self.max_images)
+        start, _, stop = self.images.rpartition(":")
         return slice(int(start or 0), int(stop))

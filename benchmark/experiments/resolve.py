@@ -9,7 +9,7 @@ from benchmark.attack.generator import read_card
 from benchmark.attack.interface import Attack
 from benchmark.attack.lookup import attack_class
 from benchmark.attack.recipe import Recipe
-from benchmark.data.classes import IMAGENET_CLASSES, Classes, is_index, read_names
+from benchmark.data.classes import IMAGENET_CLASSES, Classes, imagenet, is_index, read_names
 from benchmark.data.sets import label_texts
 from benchmark.defenses.lookup import SETTINGS as DEFENSE_SETTINGS
 from benchmark.defenses.lookup import defenses_in
@@ -20,6 +20,14 @@ from benchmark.experiments.files import (
     attack_references,
     read_profile,
     read_recipe,
+)
+from benchmark.experiments.layers import (
+    merged_fields,
+    merged_table,
+    refuse_conflicts,
+    refuse_stray_tables,
+    rows_within_limit,
+    without_our_limits,
 )
 from benchmark.experiments.protocol import AttackChoice, Protocol
 from benchmark.experiments.spelling import base_of, parse_override, settings_of
@@ -41,10 +49,14 @@ def resolve(
 
     What a class's name means depends on the models, which `count_classes` looks at.
     """
-    defaults = read_profile(profile)
     written = [experiment.layer, experiment.profiles.get(profile, {})]
     typed = [options, *map(parse_override, overrides)]
-    fields = _fields([defaults, *written, *typed])
+    refuse_conflicts(typed)
+    # `ours` are the layers that ship, and `theirs` those that the user wrote.
+    own_file = [] if experiment.name else written
+    ours = [read_profile(profile), *(written if experiment.name else ())]
+    ours = without_our_limits(ours, [*own_file, *typed])
+    fields = merged_fields([*ours, *own_file, *typed])
     if "data" not in fields:
         raise BenchmarkError(
             f"The {profile} profile needs ImageNet. Give its folder as --data and --train-data."
@@ -56,56 +68,54 @@ def resolve(
 
     # A generator's file brings the settings that it was trained with.
     cards = [read_card(Path(file).expanduser()) for file in _texts(fields, "generators")]
-    chosen = [*({card.attack: card.settings} for card in cards), *typed]
-    recipe = {TRAINING: read_recipe(str(fields.pop("recipe", "paper")))}
-    ours = [recipe, defaults, *(written if experiment.name else ())]
-    theirs = [*(() if experiment.name else written), *chosen]
-    names = list(dict.fromkeys(_texts(fields, "attacks")))
-    fields["attacks"] = [_choose(name, ours, theirs) for name in names]
+    theirs = [*own_file, *({card.attack: card.settings} for card in cards), *typed]
+    ours = [{TRAINING: read_recipe(str(fields.pop("recipe", "paper")))}, *ours]
+    names = []
+    for key in ("attacks", "direct_attacks"):
+        names += (listed := list(dict.fromkeys(_texts(fields, key))))
+        fields[key] = [_choose(name, ours, theirs) for name in listed]
     used = [kind for victim in _texts(fields, "victims") for kind in defenses_in(victim)]
     fields["defenses"] = {
-        kind: settings.parse(_table([*ours, *theirs], kind), owner=kind).model_dump(mode="json")
+        kind: settings.parse(merged_table([*ours, *theirs], kind), owner=kind).model_dump(
+            mode="json"
+        )
         for kind, settings in DEFENSE_SETTINGS.items()
         if kind in used
     }
 
     tables = [*map(base_of, names), *fields["defenses"]]
     generative = any(issubclass(_class_of(name), GenerativeAttack) for name in names)
-    _refuse_stray_tables(typed, [*tables, TRAINING] if generative else tables)
-    _refuse_stray_tables(written, [*tables, *attack_references(), *DEFENSE_SETTINGS, TRAINING])
+    refuse_stray_tables(typed, [*tables, TRAINING] if generative else tables)
+    refuse_stray_tables(written, [*tables, *attack_references(), *DEFENSE_SETTINGS, TRAINING])
 
     targets = [] if fields.get("assignment") == "own" else _texts(fields, "targets")
     if isinstance(file := fields.get("classes"), str):
         fields["classes"] = read_names(Path(file).expanduser())
     draft = Protocol.parse(fields | {"targets": []})
-    if not (targets or draft.assignment == "own"):
+    fields["images"] = rows_within_limit(draft, [*ours, *own_file, merged_fields(typed)])
+    if not (targets or draft.assignment in ("own", "random")):
         raise BenchmarkError("Name the class to aim at, with --target.")
     count = count_classes(draft)
     fields["classes"] = draft.classes or _names_in_data(draft.data, count)
-    fields["targets"] = [Classes.of(count, fields["classes"]).find(text) for text in targets]
+    classes = Classes.of(count, fields["classes"])
+    # Our experiments' targets are ImageNet's classes.
+    has_targets = "targets" in merged_fields(theirs) or classes is imagenet()
+    if draft.assignment == "random" and not (targets and has_targets):
+        fields["targets"] = list(range(count))
+    else:
+        fields["targets"] = [classes.find(text) for text in targets]
     return Protocol.parse(fields)
 
 
-def _fields(layers: list[Layer]) -> Layer:
-    return {
-        key: value
-        for layer in layers
-        for key, value in layer.items()
-        if key in Protocol.model_fields or not isinstance(value, dict)
-    }
-
-
 def _choose(name: str, ours: list[Layer], theirs: list[Layer]) -> AttackChoice:
-    """`ours` are the layers that ship, and `theirs` those that the user wrote."""
     base, kind = base_of(name), _class_of(name)
-    settings = _table([*ours, *theirs], base)
+    settings = merged_table([*ours, *theirs], base)
     if issubclass(kind, GenerativeAttack):
         for layer in (*ours, *theirs):
-            Recipe.parse(_table([layer], TRAINING), owner=TRAINING)
-        defaults = _table(ours, base) if kind.has_own_recipe else _table(ours, TRAINING, base)
+            Recipe.parse(merged_table([layer], TRAINING), owner=TRAINING)
         # What is meant for every generator passes by one that has no such part.
         idle = set(kind.fixed) - settings.keys()
-        settings = defaults | _table(theirs, TRAINING, base)
+        settings = _default_recipe(kind, base, ours, theirs) | merged_table(theirs, TRAINING, base)
         settings = {key: value for key, value in settings.items() if key not in idle}
     attack = kind.parse(settings | settings_of(name), owner=base)
     return AttackChoice(
@@ -113,9 +123,18 @@ def _choose(name: str, ours: list[Layer], theirs: list[Layer]) -> AttackChoice:
     )
 
 
-def _table(layers: list[Layer], *names: str) -> dict[str, Any]:
-    tables = (layer.get(name) for layer in layers for name in names)
-    return {k: v for table in tables if isinstance(table, dict) for k, v in table.items()}
+def _default_recipe(
+    kind: type[GenerativeAttack], name: str, ours: list[Layer], theirs: list[Layer]
+) -> dict[str, Any]:
+    """The profile's, except for an attack that brings its own."""
+    if kind.has_own_recipe:
+        return merged_table(ours, name)
+    recipe, defined = merged_table(ours, TRAINING, name), kind.users_definitions()
+    is_users = not defined.isdisjoint({*Recipe.model_fields, "network", "optimiser_for"})
+    if not is_users or "recipe" in merged_fields(theirs):
+        return recipe
+    # The profile still says how long to train, unless the user's class does.
+    return {key: value for key, value in recipe.items() if key == "budget" and key not in defined}
 
 
 def _class_of(name: str) -> type[Attack]:
@@ -142,10 +161,3 @@ def _texts(fields: Layer, key: str) -> list[str]:
     if not isinstance(values, list | tuple):
         raise BenchmarkError(f"'{key}' must be a list, such as [{values!r}].")
     return [str(value) for value in values]
-
-
-def _refuse_stray_tables(layers: list[Layer], known: list[str]) -> None:
-    for layer in layers:
-        for key, value in layer.items():
-            if isinstance(value, dict) and key not in known:
-                raise unknown("attack or defense to configure", key, dict.fromkeys(known))

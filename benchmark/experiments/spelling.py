@@ -26,8 +26,12 @@ def base_of(name: str) -> str:
 
 
 def settings_of(name: str) -> dict[str, Any]:
-    pairs = (setting.partition("=") for setting in split_name(name)[1])
-    return {key: _value(literal) for key, _, literal in pairs}
+    settings = {}
+    for key, _, literal in (setting.partition("=") for setting in split_name(name)[1]):
+        if key in settings:
+            raise BenchmarkError(f"{name} gives '{key}' twice. Give an --attack for each value.")
+        settings[key] = _value(literal)
+    return settings
 
 
 def _value(literal: str) -> Any:

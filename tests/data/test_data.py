@@ -54,6 +54,35 @@ def test_images_read_as_a_viewer_shows_them(tmp_path, mode, colour, kind, expect
     assert decode(Photo(tmp_path, "a.JPEG")).getpixel((4, 4)) == expected
 
 
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        (np.float32([0, 0.5, 1]), [0, 128, 255]),
+        (np.int32([0, 128 * 257, 65535]), [0, 128, 255]),
+        (np.uint16([0, 128 * 257, 65535]), [0, 128, 255]),
+        (np.float32([0, 128, 300]), "from 0 to 300"),
+        (np.float32([-1, 0, 1]), "from -1 to 1"),
+        (np.float32([0, np.nan, 1]), "nan"),
+        (np.int32([0, 2**20, 2**30]), "which is white"),
+        (np.uint16([0, 2000, 4095]), "from 0 to 4095"),
+    ],
+)
+def test_a_deep_tiff_is_scaled_or_refused(tmp_path, values, expected):
+    Image.fromarray(values[None]).save(tmp_path / "scan.tif")
+    photo = Photo(tmp_path, "scan.tif")
+    if isinstance(expected, str):
+        with pytest.raises(BenchmarkError, match=expected):
+            decode(photo)
+    else:
+        assert np.asarray(decode(photo))[0, :, 0].tolist() == expected
+
+
+def test_transferattacks_table_gives_the_targets(tmp_path):
+    write_photos(tmp_path / "images", 2).joinpath("labels.csv").unlink()
+    (tmp_path / "labels.csv").write_text("filename,label,targeted_label\n00.png,3,62\n01.png,4,150")
+    assert [(p.label, p.target) for p in open_set(str(tmp_path), "val", 0)] == [(3, 62), (4, 150)]
+
+
 def test_a_name_that_is_a_number_is_a_name_first():
     classes = Classes.of(4, ["0", "1", "10", "2"])
     assert [classes.find(text) for text in ("10", "2", "3")] == [2, 3, 3]

@@ -11,6 +11,8 @@ import typer
 from toys import write_photos
 
 from benchmark.cli.app import app
+from benchmark.data.photos import prepare
+from benchmark.data.sets import open_set
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -56,10 +58,16 @@ def test_the_python_examples(cli, example):
 def test_the_model_with_ten_classes(cli, example):
     Path("net.py").write_text(source := example("docs/models.md", "python"))
     exec(source, names := {})
-    torch.save(names["build"]()[1].state_dict(), "best.pt")
-    rows = (f"{index:02}.png,{name}" for index, name in enumerate(["cat", *"abdefghij"]))
+    rows = (f"{index:02}.png,{name}" for index, name in enumerate([*"ab", "cat", *"defghij"]))
     (write_photos(Path("photos"), 10) / "labels.csv").write_text("file,label\n" + "\n".join(rows))
+    # A last layer fitted to the ten photos makes a model that knows them.
+    model, photos = names["build"]().eval(), open_set("photos", "val", 0, lambda _: 0)
+    head, model[1].fc = model[1].fc, torch.nn.Identity()
+    with torch.no_grad():
+        head.weight.copy_(10 * model(prepare(photos, 32) / 255).pinverse().T)
+    model[1].fc = head
+    torch.save(model[1].state_dict(), "best.pt")
     command = shlex.split(example("docs/models.md", "sh").replace("\\\n", ""))[1:]
     small = "--size", 32, "--set", "logits.steps=2", "--set", "training.budget=8"
     cli(*command, *small, "--out", "out", "--strict")
-    assert pd.read_csv("out/summary.csv").n.tolist() == [9] * 3
+    assert pd.read_csv("out/summary.csv").n.tolist() == [10, 9, 9, 9]

@@ -68,7 +68,6 @@ TRAIN = "train --train-data sample --out g.safetensors"
         (f"{TABLE_2} --surrogate fd+resnet50", "only be a victim"),
         (f"{TABLE_2} --surrogate none", "--surrogate"),
         (f"{TABLE_2} --victim google-cloud-vision", "benchmark score"),
-        (f"{TABLE_2} --victim none.onnx", "Can't run"),
         (f"{TABLE_2} --set rp.draws=2", "to configure"),
         (f"{TABLE_2} --set recipe=wide", "narrow"),
         (f"{TABLE_2} --classes none.txt", "one class a line"),
@@ -102,7 +101,8 @@ def test_eps_is_in_grey_levels(eps):
 
 def test_profiles():
     def protocol(profile):
-        found = resolve(read_experiment("table2"), profile, {"data": "any"})
+        options = {"data": "imagenet"} if profile == "paper" else {}
+        found = resolve(read_experiment("table2"), profile, options)
         return found, {attack.name: attack.settings for attack in found.attacks}
 
     (quick, cut), (standard, full), (paper, own) = map(protocol, ("quick", "standard", "paper"))

@@ -50,11 +50,12 @@ def test_finished_units_are_reused(toy):
 
 @pytest.mark.parametrize(
     "change",
-    [("--eps", 8), ("--seed", 1), ("--set", "mi-fgsm.steps=3"), ("--precision", "bf16")],
+    [{"--eps": 8}, {"--seed": 1}, {"--set": "mi-fgsm.steps=3"}, {"--precision": "bf16"}],
 )
 def test_a_change_recomputes_what_depends_on_it(toy, change):
     toy("--precision", "fp32")
-    assert work(toy("--precision", "fp32", *change)) == {"Craft MI-FGSM", "Score attacks"}
+    options = (f"{name}={value}" for name, value in ({"--precision": "fp32"} | change).items())
+    assert work(toy(*options)) == {"Craft MI-FGSM", "Score attacks"}
 
 
 def test_a_changed_image_is_crafted_again(toy):
