@@ -12,6 +12,7 @@ from benchmark.attack.generative import GenerativeAttack
 from benchmark.attack.visibility import visibility
 from benchmark.experiments.protocol import Protocol
 from benchmark.files import digest, seed_of
+from benchmark.models.weights import tensor_digest
 from benchmark.runner.crafter import Crafter, GeneratorFile
 from benchmark.runner.method import Method
 from benchmark.runner.pairs import Shard
@@ -77,8 +78,9 @@ class Crafting(Unit):
 
     def _craft(self, crafter: Crafter, pixels: Tensor, rows: slice) -> Iterator[Result]:
         clean, labels, targets = pixels[rows], self.shard.labels()[rows], self.shard.targets()[rows]
-        # Each batch repeats the shard's draws, so a transform doesn't depend on batch size.
-        seed = seed_of(self.protocol.seed, self.shard.key)
+        # From what the attack sees, so that files and the API's tensors get the same draws. Each
+        # batch repeats them, so that a transform doesn't depend on the batch size.
+        seed = seed_of(self.protocol.seed, tensor_digest([pixels, self.shard.targets()]))
         earlier = [unit.method.attack.gradient_passes() for unit in self.shorter]
         started, model = time.perf_counter(), crafter.model
         model.passes = model.pixels = 0
