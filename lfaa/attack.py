@@ -1,8 +1,8 @@
 from torch import Tensor
 
 from benchmark.attack.fields import Positive
-from benchmark.attack.filters import Padding
 from benchmark.attack.generative import GenerativeAttack
+from benchmark.gaussian import Padding
 from lfaa.frequency import Sigma, low_pass
 
 

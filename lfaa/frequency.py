@@ -5,7 +5,8 @@ from typing import Annotated
 from pydantic import Field
 from torch import Tensor
 
-from benchmark.attack.filters import Padding, blur
+from benchmark.attack.filters import blur
+from benchmark.gaussian import Padding
 
 Sigma = Annotated[int, Field(ge=1, le=15)]
 

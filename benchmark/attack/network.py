@@ -9,8 +9,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from benchmark.attack.filters import Padding
 from benchmark.attack.layers import Dropout, Mirror, Narrowing
+from benchmark.gaussian import Padding
 
 EMBEDDING = 16
 

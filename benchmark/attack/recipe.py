@@ -10,12 +10,12 @@ from timm.optim import Muon
 from torch import Tensor, nn
 
 from benchmark.attack.fields import BatchSize, Count, Fraction, Positive, Width
-from benchmark.attack.filters import Padding
 from benchmark.attack.interface import Surrogate
 from benchmark.attack.network import Network
 from benchmark.attack.teacher import Teacher
 from benchmark.attack.texture import Texture
 from benchmark.errors import BenchmarkError
+from benchmark.gaussian import Padding
 from benchmark.settings import Settings
 
 USUAL_SIZE, PHOTO_SIDE = 224, 256

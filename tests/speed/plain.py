@@ -4,11 +4,10 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from benchmark.attack.filters import gaussian
-
 
 def blur(images, size, sigma, mode):
-    weights = gaussian(size, sigma).to(images.device)
+    offsets = torch.arange(size, device=images.device) - size // 2
+    weights = (-(offsets**2) / (2 * sigma**2)).softmax(0)
     kernel = weights.outer(weights).expand(3, 1, size, size)
     return F.conv2d(F.pad(images, [size // 2] * 4, mode), kernel, groups=3)
 

@@ -12,6 +12,7 @@ from benchmark.analysis.gallery import Gallery
 from benchmark.analysis.trials import Trials
 from benchmark.errors import BenchmarkError
 from benchmark.experiments.layout import Figure
+from benchmark.gaussian import blur_matrix
 from benchmark.report.words import names
 
 MOST_CRAFTED = 20
@@ -55,10 +56,9 @@ def plates(trials: Trials, gallery: Gallery) -> list[Plate]:
 
 
 def low_pass(pixels: np.ndarray) -> np.ndarray:
-    """The paper's 17×17 Gaussian."""
-    from scipy.ndimage import gaussian_filter  # A quarter of a second, which few reports need.
-
-    return np.asarray(gaussian_filter(pixels, sigma=4, radius=8, mode="mirror", axes=(0, 1)))
+    """An H×W×3 image, blurred by the paper's 17×17 Gaussian."""
+    rows, columns = (blur_matrix(length, 17, 4, "reflect") for length in pixels.shape[:2])
+    return np.moveaxis(rows.T @ np.moveaxis(pixels, 2, 0) @ columns, 0, 2)
 
 
 class _Album:
