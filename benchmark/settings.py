@@ -1,4 +1,4 @@
-"""The base of every value that users configure."""
+"""The base class of everything that users configure."""
 
 from collections.abc import Mapping
 from typing import Any, Self
@@ -14,8 +14,18 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     @classmethod
+    def defaults(cls) -> dict[str, Any]:
+        """Return each setting's default. A required setting has `...`."""
+        return {name: ... if f.is_required() else f.default for name, f in cls.model_fields.items()}
+
+    def non_default_settings(self) -> list[str]:
+        """Return `name=value` for each setting that differs from its default."""
+        defaults, values = self.defaults(), self.model_dump()
+        return [f"{name}={value}" for name, value in values.items() if value != defaults[name]]
+
+    @classmethod
     def parse(cls, values: Mapping[str, Any], owner: str = "") -> Self:
-        """Validate what a user wrote, and name the first fault in one line."""
+        """Validate a user's values. Raise a one-line error for the first invalid one."""
         prefix = f"{owner}." if owner else ""
         try:
             return cls.model_validate(values)
@@ -23,7 +33,7 @@ class Settings(BaseModel):
             fault = error.errors()[0]
         key = ".".join(part for part in fault["loc"] if isinstance(part, str))
         if fault["type"] == "extra_forbidden" and len(fault["loc"]) == 1:
-            raise unknown("setting", prefix + key, (prefix + name for name in cls.model_fields))
+            raise unknown("setting", prefix + key, (prefix + name for name in cls.defaults()))
         if fault["type"] == "missing":
             raise BenchmarkError(f"'{prefix}{key}' is missing. Give it a value.")
         reason = fault["msg"].removeprefix("Value error, ")

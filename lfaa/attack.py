@@ -17,9 +17,9 @@ class LFAA(GenerativeAttack):
     k: Sigma = 4
     """The σ of W."""
     border: Padding = "reflect"
-    """How W sees beyond the image. Zeros darken its edges."""
+    """How the image is padded for W. Zeros darken its edges."""
     reach: Positive = 2
-    """The range of G, in units of ε. Above 1, G can overrule the detail that W removed."""
+    """The range of G, in units of ε. Above 1, G can make up for the detail that W removed."""
     smooth: bool = True
 
     def compose(self, images: Tensor, pattern: Tensor, eps: float) -> Tensor:

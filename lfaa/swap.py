@@ -10,7 +10,7 @@ from lfaa.frequency import Sigma, low_pass
 
 
 class Swap(Attack):
-    """Gives each image the high frequencies of one donor photo, with no budget (Table 1)."""
+    """Gives each image the high frequencies of one donor photo, with no limit ε (Table 1)."""
 
     title = "High-frequency swap"
     bounded = needs_surrogate = False

@@ -15,7 +15,7 @@ from baselines.white_box.closest import Closest, label_margin
 from benchmark.attack.budget import project
 from benchmark.attack.fields import Steps
 from benchmark.attack.interface import Attack, Batch, Surrogate
-from benchmark.attack.losses import cross_entropy, pick, rivals
+from benchmark.attack.losses import class_logit, cross_entropy, other_logits
 
 MOMENTUM = 0.25
 RISING_SHARE = 0.75
@@ -31,7 +31,7 @@ class APGD(Attack):
     """APGD on cross-entropy. Untargeted, and run on the victim itself."""
 
     title = "APGD-CE"
-    targeted = False
+    goals = ("untargeted",)
 
     steps: Steps = 100
 
@@ -99,7 +99,7 @@ class TargetedAPGD(APGD):
 
     def craft(self, model: Surrogate, batch: Batch) -> Tensor:
         with torch.no_grad():
-            others = rivals(model(batch.images), batch.labels)
+            others = other_logits(model(batch.images), batch.labels)
         closest = Closest(batch.images, ENOUGH)
         for targets in others.topk(min(self.classes, others.shape[1] - 1)).indices.T:
             self.ascend(model, batch, closest, partial(dlr, batch.labels, targets))
@@ -111,7 +111,7 @@ class TargetedAPGD(APGD):
 
 def dlr(labels: Tensor, targets: Tensor, logits: Tensor, rows: Tensor) -> Tensor:
     """The target's lead over the label, in a unit that doesn't depend on the logits' scale."""
-    lead = pick(logits, targets[rows]) - pick(logits, labels[rows])
+    lead = class_logit(logits, targets[rows]) - class_logit(logits, labels[rows])
     if logits.shape[1] < 4:  # The unit needs four classes. The sign of a gradient needs no unit.
         return lead
     first, _, third, fourth = logits.topk(4).values.T

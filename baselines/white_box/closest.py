@@ -3,12 +3,12 @@
 import torch
 from torch import Tensor
 
-from benchmark.attack.losses import pick, rivals
+from benchmark.attack.losses import class_logit, other_logits
 
 
 def label_margin(logits: Tensor, labels: Tensor) -> Tensor:
     """The label's logit less the best other one. It is negative for a misclassified image."""
-    return pick(logits, labels) - rivals(logits, labels).amax(1)
+    return class_logit(logits, labels) - other_logits(logits, labels).amax(1)
 
 
 class Closest:

@@ -23,7 +23,7 @@ class Square(Attack):
     """
 
     title = "Square"
-    targeted = False
+    goals = ("untargeted",)
 
     queries: Steps = 5000
     area: Fraction = 0.8

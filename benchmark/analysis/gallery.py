@@ -29,24 +29,24 @@ class Gallery:
         """The image that a row crafted, or with no row the clean one."""
         return self.files.get(self.name(pair, row))
 
-    def save(self, path: Path, seal: str) -> None:
+    def save(self, path: Path, checksum: str) -> None:
         if not self.files:
             path.unlink(missing_ok=True)
             return
         with ZipFile(buffer := io.BytesIO(), "w") as archive:
-            archive.comment = seal.encode()
+            archive.comment = checksum.encode()
             for name, content in self.files.items():
                 archive.writestr(name, content)
         write_atomically(path, buffer.getvalue())
 
     @classmethod
-    def open(cls, path: Path, seal: str) -> "Gallery":
+    def open(cls, path: Path, checksum: str) -> "Gallery":
         """Empty if the file is absent, or left over from another run."""
         if not path.exists():
             return cls()
         try:
             with ZipFile(path) as archive:
-                names = archive.namelist() if archive.comment == seal.encode() else []
+                names = archive.namelist() if archive.comment == checksum.encode() else []
                 return cls({name: archive.read(name) for name in names})
         except BadZipFile:
             raise BenchmarkError(f"{path} is damaged. Delete it: it holds no result.") from None

@@ -18,11 +18,11 @@ class ModelInfo(Settings):
     sha256: str | None = None
     reason: str = ""
     """Why its weights couldn't be had."""
-    twins: tuple[str, ...]
+    same_weights: tuple[str, ...]
     """The models of the run that have its weights, itself among them."""
     backbone: str = ""
     """What a defense stands in front of."""
-    departures: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
     """How a defense differs from its authors', or what a user's model does that others don't."""
     failed_checks: tuple[str, ...] = ()
     """Those checks for gradient masking that need no attack."""
@@ -53,7 +53,7 @@ class RowInfo(Settings):
     """`NO_SURROGATE` for images that were made without one."""
     attack: str
     title: str
-    departures: tuple[str, ...]
+    changed_settings: tuple[str, ...]
     """The settings that differ from the authors'."""
     bounded: bool = True
     """Whether ε applies to it."""

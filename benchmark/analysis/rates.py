@@ -47,24 +47,36 @@ def difference(
     return Rate(100 * fmean(gains.tolist()), 100 * low, 100 * high)
 
 
+def standard_error(values: np.ndarray, images: ArrayLike) -> float:
+    """Return the standard error of the mean of `values`, clustered by image."""
+    count = len(pd.unique(np.asarray(images)))
+    if count < 2:
+        return 0
+    squares = _clustered_squares(values - values.mean(), images)
+    return math.sqrt(squares * count / (count - 1)) / len(values)
+
+
 def _resampled(
     scores: np.ndarray, images: ArrayLike, extremes: tuple[int, int], z: float
 ) -> tuple[float, float, int]:
-    """The mean score, its variance when images are resampled, and the number of images.
+    """Return the mean score, its variance when images are resampled, and the number of images.
 
     A handful of images, or ones that all score alike, would seem not to vary at all. So z²/2
     made-up images at each extreme join them, as in Agresti and Coull's interval.
     """
-    image, names = pd.factorize(np.asarray(images))
-    count, made_up = len(names), z**2 / 2
-    weights = np.bincount(image) * count / len(image)
-    means = np.bincount(image, scores) / np.bincount(image)
+    count, made_up = len(pd.unique(np.asarray(images))), z**2 / 2
     total = count + 2 * made_up
-    # fsum gives the same digits on every machine, whatever order NumPy would add in.
-    centre = (math.fsum((weights * means).tolist()) + made_up * sum(extremes)) / total
-    squares = math.fsum(((weights * (means - centre)) ** 2).tolist())
+    centre = (count * fmean(scores.tolist()) + made_up * sum(extremes)) / total
+    squares = _clustered_squares(scores - centre, images) * (count / len(scores)) ** 2
     squares += made_up * math.fsum((extreme - centre) ** 2 for extreme in extremes)
     return centre, squares / total**2, count
+
+
+def _clustered_squares(residuals: np.ndarray, images: ArrayLike) -> float:
+    """Sum each image's residuals, and return the sum of the squares of those sums."""
+    sums = np.bincount(pd.factorize(np.asarray(images))[0], residuals)
+    # fsum gives the same digits on every machine, whatever order NumPy would add in.
+    return math.fsum((sums**2).tolist())
 
 
 def _quantile(confidence: float) -> float:

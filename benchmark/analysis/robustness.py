@@ -51,7 +51,7 @@ def _of_victim(run: Run, victim: str) -> Robustness:
     failed = list(manifest.models[victim].failed_checks)
     if result.with_gradient:
         withstood = passed[result.with_gradient[-1]]
-        transferred = mistakes[~mistakes.surrogate.isin(manifest.models[victim].twins)]
+        transferred = mistakes[~mistakes.surrogate.isin(manifest.models[victim].same_weights)]
         others = {
             "square_beats_gradients": survived <= len(passed),
             "transfer_beats_gradients": survived.index.isin(transferred.image),

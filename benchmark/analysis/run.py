@@ -44,12 +44,12 @@ class Run:
 
     def save(self, folder: Path) -> None:
         predictions = to_csv(self.records)
-        # The manifest seals the other files, so that files of two runs are never read as one.
-        seal = _seal(predictions)
-        fields = self.manifest.model_dump(mode="json") | {"predictions": seal}
+        # With this checksum in the manifest, files from two runs are never read as one.
+        checksum = _checksum(predictions)
+        fields = self.manifest.model_dump(mode="json") | {"predictions": checksum}
         write_atomically(folder / MANIFEST, json.dumps(fields, indent=1, ensure_ascii=False) + "\n")
         write_atomically(folder / PREDICTIONS, predictions)
-        self.gallery.save(folder / GALLERY, seal)
+        self.gallery.save(folder / GALLERY, checksum)
 
     @classmethod
     def open(cls, folder: Path) -> "Run":
@@ -58,8 +58,8 @@ class Run:
             fields = json.loads((folder / MANIFEST).read_bytes())
             if fields["format"] > FORMAT:
                 raise BenchmarkError(f"{folder} was made by a newer release. Upgrade to open it.")
-            seal = fields.pop("predictions")
-            if seal != _seal((folder / PREDICTIONS).read_text("utf-8-sig")):
+            checksum = fields.pop("predictions")
+            if checksum != _checksum((folder / PREDICTIONS).read_text("utf-8-sig")):
                 raise BenchmarkError(
                     f"{folder / PREDICTIONS} has changed since the run. Restore it, or run again."
                 )
@@ -69,16 +69,23 @@ class Run:
             ) from error
         # A column that an earlier format lacks is left empty.
         records = read_csv(folder / PREDICTIONS, COLUMNS).reindex(columns=list(COLUMNS))
-        return cls(Manifest.parse(_migrated(fields)), records, Gallery.open(folder / GALLERY, seal))
+        return cls(
+            Manifest.parse(_migrated(fields)), records, Gallery.open(folder / GALLERY, checksum)
+        )
 
 
 def _migrated(fields: dict[str, Any]) -> dict[str, Any]:
     if fields["format"] == 1:  # Table 2 was the only experiment of ours.
         ours = fields["title"] == "Table 2: targeted success on six models"
         fields |= {"format": 2, "experiment": "table2" if ours else ""}
-    return fields | {"format": FORMAT}  # Format 3 only adds fields.
+    if fields["format"] == 2:  # Format 3 renames three fields, and adds some that have defaults.
+        for model in fields["models"].values():
+            model["same_weights"], model["notes"] = model.pop("twins"), model.pop("departures", ())
+        for row in fields["rows"]:
+            row["changed_settings"] = row.pop("departures")
+    return fields | {"format": FORMAT}
 
 
-def _seal(predictions: str) -> str:
+def _checksum(predictions: str) -> str:
     # By line, since git may change line endings.
     return digest(predictions.splitlines())

@@ -7,9 +7,9 @@ from itertools import product
 from statistics import fmean
 
 from benchmark.analysis.manifest import Manifest, RowInfo
+from benchmark.analysis.pair_results import PairResults
 from benchmark.analysis.rates import Rate, rate
 from benchmark.analysis.run import Run
-from benchmark.analysis.trials import Trials
 from benchmark.experiments.layout import Metric, Panel
 
 COSTED_IMAGES = 1000
@@ -46,8 +46,8 @@ class RowSummary:
 
 
 def summarise(run: Run) -> list[RowSummary]:
-    trials = Trials(run)
-    return [_summarise_row(trials, row) for row in run.manifest.rows]
+    results = PairResults(run)
+    return [_summarise_row(results, row) for row in run.manifest.rows]
 
 
 def paper(
@@ -80,55 +80,55 @@ def by_surrogate(summary: Sequence[RowSummary]) -> dict[str, list[RowSummary]]:
     return groups
 
 
-def by_target(trials: Trials, row: RowInfo, victims: tuple[str, ...]) -> dict[int, Rate]:
-    hits, confidence = trials.hits(row, victims), trials.manifest.layout.confidence
-    chosen = {target: trials.targets == target for target in sorted(set(trials.targets.tolist()))}
-    return {t: rate(hits[pairs], trials.images[pairs], confidence) for t, pairs in chosen.items()}
+def by_target(results: PairResults, row: RowInfo, victims: tuple[str, ...]) -> dict[int, Rate]:
+    hits, confidence = results.hits(row, victims), results.manifest.layout.confidence
+    chosen = {target: results.targets == target for target in sorted(set(results.targets.tolist()))}
+    return {t: rate(hits[pairs], results.images[pairs], confidence) for t, pairs in chosen.items()}
 
 
-def _summarise_row(trials: Trials, row: RowInfo) -> RowSummary:
-    manifest = trials.manifest
+def _summarise_row(results: PairResults, row: RowInfo) -> RowSummary:
+    manifest = results.manifest
     victims = manifest.protocol.victims
-    averaged = {p: _averaged(trials, row, p) for p in manifest.layout.panels_of(victims)}
+    averaged = {p: _averaged(results, row, p) for p in manifest.layout.panels_of(victims)}
     return RowSummary(
         row,
-        {victim: _figures(trials, row, (victim,)) for victim in victims},
-        {panel: _figures(trials, row, covered) for panel, covered in averaged.items() if covered},
-        *_visibility(trials, row),
+        {victim: _figures(results, row, (victim,)) for victim in victims},
+        {panel: _figures(results, row, covered) for panel, covered in averaged.items() if covered},
+        *_distortion(results, row),
         tflop=_tflop(manifest, row),
     )
 
 
-def _averaged(trials: Trials, row: RowInfo, panel: Panel) -> tuple[str, ...]:
+def _averaged(results: PairResults, row: RowInfo, panel: Panel) -> tuple[str, ...]:
     if panel.mean == "black-box":
-        return trials.black_box(row, panel.victims)
+        return results.black_box(row, panel.victims)
     # A panel that was cut down to the run's victims is no longer the layout's, and has a gap.
-    whole = panel in trials.manifest.layout.panels
-    complete = whole and trials.scored(row, panel.victims) == panel.victims
+    whole = panel in results.manifest.layout.panels
+    complete = whole and results.scored(row, panel.victims) == panel.victims
     return panel.victims if panel.mean == "complete" and complete else ()
 
 
-def _figures(trials: Trials, row: RowInfo, victims: tuple[str, ...]) -> Figures:
-    manifest = trials.manifest
-    white_box = all(trials.white_box(row, victim) for victim in victims)
-    if not trials.scored(row, victims):
+def _figures(results: PairResults, row: RowInfo, victims: tuple[str, ...]) -> Figures:
+    manifest = results.manifest
+    white_box = all(results.white_box(row, victim) for victim in victims)
+    if not results.scored(row, victims):
         reason = row.reason or manifest.models[victims[0]].reason or "It wasn't scored."
         return Figures(victims, white_box, reason)
     rates = {
-        metric: rate(trials.hits(row, victims, metric), trials.images, manifest.layout.confidence)
-        for metric in trials.metrics
+        metric: rate(results.hits(row, victims, metric), results.images, manifest.layout.confidence)
+        for metric in results.metrics
     }
-    clean_acc = trials.clean_accuracy(row, victims) if "accuracy" in rates else None
-    return Figures(victims, white_box, n=len(trials.images), rates=rates, clean_acc=clean_acc)
+    clean_acc = results.clean_accuracy(row, victims) if "accuracy" in rates else None
+    return Figures(victims, white_box, n=len(results.images), rates=rates, clean_acc=clean_acc)
 
 
-def _visibility(trials: Trials, row: RowInfo) -> tuple[float | None, float | None]:
-    scored = trials.scored(row, trials.manifest.protocol.victims)
+def _distortion(results: PairResults, row: RowInfo) -> tuple[float | None, float | None]:
+    scored = results.scored(row, results.manifest.protocol.victims)
     if not scored:
         return None, None
-    error = fmean((trials.column(row, scored[0], "rms") ** 2).tolist())
+    error = fmean((results.column(row, scored[0], "rms") ** 2).tolist())
     psnr = 10 * math.log10(255**2 / error) if error else math.inf
-    ssim = fmean(trials.column(row, scored[0], "ssim").tolist())
+    ssim = fmean(results.column(row, scored[0], "ssim").tolist())
     return None if math.isnan(psnr) else psnr, None if math.isnan(ssim) else ssim
 
 

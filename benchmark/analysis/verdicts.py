@@ -11,10 +11,10 @@ import numpy as np
 
 from benchmark.analysis.claims import Claim
 from benchmark.analysis.manifest import Manifest, RowInfo
+from benchmark.analysis.pair_results import PairResults
 from benchmark.analysis.rates import Rate, difference
 from benchmark.analysis.summary import paper
-from benchmark.analysis.trials import Trials
-from benchmark.experiments.spelling import base_of
+from benchmark.experiments.parsing import base_of
 
 OUR_METHOD = "lfaa-plus"
 
@@ -68,12 +68,12 @@ def is_texture(manifest: Manifest, row: RowInfo) -> bool:
     return textures or base_of(row.attack) == OUR_METHOD
 
 
-def findings(claim: Claim, runs: Sequence[Trials]) -> list[Finding]:
+def findings(claim: Claim, runs: Sequence[PairResults]) -> list[Finding]:
     """One for each surrogate: from the run most like the paper's, and then the largest."""
     found: dict[str, list[Finding]] = {}
-    for trials in runs:
-        if trials.manifest.experiment == claim.experiment and claim.metric in trials.metrics:
-            for finding in _findings(claim, trials):
+    for results in runs:
+        if results.manifest.experiment == claim.experiment and claim.metric in results.metrics:
+            for finding in _findings(claim, results):
                 found.setdefault(finding.surrogate, []).append(finding)
     return [min(rivals, key=_distance) for rivals in found.values()]
 
@@ -88,15 +88,15 @@ def _distance(finding: Finding) -> tuple[int, int, int]:
     return len(finding.stand_ins), -finding.manifest.pairs, -len(finding.victims)
 
 
-def _findings(claim: Claim, trials: Trials) -> Iterator[Finding]:
-    manifest = trials.manifest
+def _findings(claim: Claim, results: PairResults) -> Iterator[Finding]:
+    manifest = results.manifest
     for surrogate in dict.fromkeys(row.surrogate for row in manifest.rows):
         rows = [row for row in manifest.rows if row.surrogate == surrogate and not row.reason]
         ahead = _named(rows, claim.ahead)
         behind = tuple(row for row in _named(rows, claim.behind) if row not in ahead)
         if not ahead or (claim.behind and not behind):
             continue
-        victims, paper_victims = _victims(claim, trials, ahead[0])
+        victims, paper_victims = _victims(claim, results, ahead[0])
         if not victims:
             continue
         absent = [name for name in (*claim.ahead, *claim.behind) if not _named(rows, [name])]
@@ -105,10 +105,10 @@ def _findings(claim: Claim, trials: Trials) -> Iterator[Finding]:
             "other victims than the paper's": not paper_victims,
             "another surrogate than the paper's": surrogate not in claim.surrogates,
             f"without {', '.join(absent)}": bool(absent),
-            **dict.fromkeys(manifest.protocol.departures(), True),
+            **dict.fromkeys(manifest.protocol.non_default_settings(), True),
         }
         sides = [(ahead, behind)] if claim.pooled else product(_singly(ahead), _singly(behind))
-        comparisons = [_compare(claim, trials, victims, *pair) for pair in sides]
+        comparisons = [_compare(claim, results, victims, *pair) for pair in sides]
         closest = min(comparisons, key=lambda found: (found.verdict, found.lead.value))
         applying = tuple(text for text, applies in stand_ins.items() if applies)
         yield Finding(manifest, surrogate, victims, closest, applying)
@@ -122,25 +122,25 @@ def _singly(rows: Rows) -> list[Rows]:
     return [(row,) for row in rows] if rows else [()]
 
 
-def _victims(claim: Claim, trials: Trials, row: RowInfo) -> tuple[tuple[str, ...], bool]:
+def _victims(claim: Claim, results: PairResults, row: RowInfo) -> tuple[tuple[str, ...], bool]:
     """Those to compare on, and whether they are the paper's."""
     if claim.white_box:
-        return trials.scored(row, [row.surrogate]), True
-    scored = trials.black_box(row, claim.victims)
+        return results.scored(row, [row.surrogate]), True
+    scored = results.black_box(row, claim.victims)
     if scored == claim.victims or (scored and not claim.complete):
         return scored, True
-    return trials.black_box(row, claim.stand_ins) or scored, False
+    return results.black_box(row, claim.stand_ins) or scored, False
 
 
 def _compare(
-    claim: Claim, trials: Trials, victims: tuple[str, ...], ahead: Rows, behind: Rows
+    claim: Claim, results: PairResults, victims: tuple[str, ...], ahead: Rows, behind: Rows
 ) -> Comparison:
     def hits(rows: Rows) -> np.ndarray:
-        each = [trials.hits(row, victims, claim.metric, clean=not rows) for row in rows or ahead]
+        each = [results.hits(row, victims, claim.metric, clean=not rows) for row in rows or ahead]
         return np.asarray(np.mean(each, axis=0))
 
     def quoted(rows: Rows) -> float | None:
-        rates = [paper(trials.manifest, row, victims, claim.metric) for row in rows]
+        rates = [paper(results.manifest, row, victims, claim.metric) for row in rows]
         known = [rate for rate in rates if rate is not None]
         return fmean(known) if rows and known == rates else None
 
@@ -149,6 +149,6 @@ def _compare(
         ahead,
         behind,
         rates=(100 * fmean(first.tolist()), 100 * fmean(second.tolist())),
-        lead=difference(first, second, trials.images, trials.manifest.layout.confidence),
+        lead=difference(first, second, results.images, results.manifest.layout.confidence),
         quoted=(quoted(ahead), quoted(behind)),
     )

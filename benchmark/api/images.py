@@ -1,4 +1,4 @@
-"""Images and classes, between a caller's forms and ours."""
+"""Loading images as tensors, and checking the tensors and classes that a caller passes."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,7 +8,7 @@ from torch import Tensor
 
 from benchmark.attack.budget import ROUNDING_SLACK
 from benchmark.data.classes import Classes
-from benchmark.data.photos import prepare
+from benchmark.data.photos import Photo, prepare
 from benchmark.data.sets import open_set
 from benchmark.errors import BenchmarkError
 from benchmark.models.model import Model
@@ -23,7 +23,7 @@ ClassOrClasses = Class | Sequence[Class] | Tensor
 def load(
     data: str | Path = "sample", count: int = 1000, size: int = 224, classes: Sequence[str] = ()
 ) -> tuple[Tensor, Tensor]:
-    """The first `count` images of a set, as N×3×size×size in [0, 1], and their labels.
+    """Return the first `count` images of a set, as N×3×size×size in [0, 1], and their labels.
 
     A photo with no label has −1. `classes` names a model's outputs, if they aren't ImageNet's.
     """
@@ -34,7 +34,7 @@ def load(
 
 
 def as_pixels(images: Tensor) -> Tensor:
-    """8-bit, on the CPU. Floats are rounded, since only what survives saving counts."""
+    """Return 8-bit images on the CPU. Floats are rounded, as saving them would do."""
     if not (isinstance(images, Tensor) and images.ndim == 4 and images.shape[1] == 3):
         raise BenchmarkError("Images must be a tensor of N×3×H×W. Permute or unsqueeze yours.")
     if not len(images):
@@ -50,7 +50,7 @@ def as_pixels(images: Tensor) -> Tensor:
 
 
 def as_classes(given: ClassOrClasses, count: int, model: Model, lowest: int = 0) -> Tensor:
-    """An index for each of `count` images, from one class for all or one for each."""
+    """Return an index for each of `count` images, from one class for all or one for each."""
     values = given.tolist() if hasattr(given, "tolist") else given
     names = Classes.of(model.classes)
     listed = [values] * count if isinstance(values, int | str) else values
@@ -60,3 +60,12 @@ def as_classes(given: ClassOrClasses, count: int, model: Model, lowest: int = 0)
     if strays := [index for index in indices if not lowest <= index < model.classes]:
         raise BenchmarkError(f"{model.name} has classes 0 to {model.classes - 1}, not {strays[0]}.")
     return torch.tensor(indices)
+
+
+def as_photos(pixels: Tensor, labels: Tensor, targets: Tensor) -> list[Photo]:
+    """A label that equals the target is dropped, since a run would leave that image out."""
+    rows = enumerate(zip(pixels, labels.tolist(), targets.tolist(), strict=True))
+    return [
+        Photo(Path(), f"image {row}", None if label in (NO_LABEL, target) else label, target, image)
+        for row, (image, label, target) in rows
+    ]

@@ -1,1 +1,1 @@
-"""The attack interface, the ε-ball, and what trainable attacks share."""
+"""What an attack's author needs: the base classes, the ε-ball, losses and filters."""

@@ -1,4 +1,4 @@
-"""The ε-ball and 8-bit rounding. Every image that an attack makes has come through `accept`."""
+"""The perturbation budget: projecting onto the ε-ball, and checking every attack's output."""
 
 import torch
 from torch import Tensor
@@ -7,12 +7,30 @@ from benchmark.attack.interface import Attack, Batch, Surrogate
 from benchmark.errors import BenchmarkError
 
 ROUNDING_SLACK = 1e-5
-"""How far outside the ball fp32 arithmetic may honestly land: 1/400 of a grey level."""
+"""How far outside the ball fp32 rounding errors can put a pixel: 1/400 of a grey level."""
 
 
 def project(images: Tensor, clean: Tensor, eps: float) -> Tensor:
-    """The nearest valid images within `eps` of `clean`."""
+    """Return the nearest images in [0, 1] that are within `eps` of `clean`."""
     return images.clamp(clean - eps, clean + eps).clamp(0, 1)
+
+
+def leaky_project(images: Tensor, clean: Tensor, eps: float, leak: float | str) -> Tensor:
+    """`project` for training. A clipped pixel keeps `leak` times a gradient that leads back inside.
+
+    With `leak="through"`, a clipped pixel keeps all of its gradient, wherever that leads.
+    """
+    projected = project(images.detach(), clean, eps)
+    result = projected + (images - images.detach())
+    if isinstance(leak, str):
+        return result
+    excess = images.detach() - projected
+
+    def scale_clipped(gradient: Tensor) -> Tensor:
+        return gradient.where(excess == 0, leak * gradient.where(gradient * excess > 0, 0))
+
+    result.register_hook(scale_clipped)
+    return result
 
 
 def craft(
@@ -23,14 +41,14 @@ def craft(
 
 
 def batch_of(pixels: Tensor, labels: Tensor, targets: Tensor, eps: int) -> Batch:
-    """The attack gets its own copy, so that it can't move the centre of the ball."""
+    """Return a batch of copies, so that an attack can't change the clean images in place."""
     if pixels.dtype != torch.uint8:
         raise BenchmarkError(f"Pass 8-bit pixels, not {pixels.dtype}: round(255 · image).")
     return Batch(pixels / 255, labels.clone(), targets.clone(), eps / 255)
 
 
 def accept(attack: Attack, images: Tensor, pixels: Tensor, eps: int) -> Tensor:
-    """An attack's `images` as 8-bit pixels, if they keep its budget. Nothing is repaired."""
+    """Return an attack's `images` as 8-bit pixels. Raise an error if they left the ε-ball."""
     name = attack.title or type(attack).__name__
     if not isinstance(images, Tensor) or images.shape != pixels.shape:
         raise BenchmarkError(f"{name} must return a tensor of shape {tuple(pixels.shape)}.")

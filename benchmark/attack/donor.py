@@ -1,4 +1,4 @@
-"""A photo that an attack takes something from."""
+"""The donor: a photo whose frequencies an attack copies into other images."""
 
 from pathlib import Path
 
@@ -13,7 +13,7 @@ SAMPLE_CLASS = 243
 
 
 def donor_like(images: Tensor, file: Path | None) -> Tensor:
-    """The photo in `file`, or the sample bull mastiff, prepared as `images` were."""
+    """Return the photo in `file`, or the sample bull mastiff, at the size of `images`."""
     photo = Photo(file.parent, file.name) if file else sample_photos()[0]
     size = list(images.shape[-2:])
     donor: Tensor = center_crop(prepare([photo], max(size)), size)

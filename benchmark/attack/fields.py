@@ -11,10 +11,7 @@ def _odd(value: int) -> int:
     return value
 
 
-Count = Annotated[int, Field(ge=1, le=10**9)]
 Steps = Annotated[int, Field(ge=1, le=100_000)]
-Width = Annotated[int, Field(ge=1, le=256)]
-BatchSize = Annotated[int, Field(ge=1, le=1024)]
 Positive = Annotated[float, Field(gt=0)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Odd = Annotated[int, Field(ge=1, le=255), AfterValidator(_odd)]

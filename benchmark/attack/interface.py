@@ -1,10 +1,10 @@
-"""What every attack is: settings, and a way to turn a batch of images into adversarial ones."""
+"""The base class of all attacks, and the batch of images that an attack gets."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from torch import Tensor
 
@@ -13,11 +13,14 @@ from benchmark.errors import BenchmarkError
 from benchmark.settings import Settings
 
 Surrogate = Callable[[Tensor], Tensor]
-"""From fp32 RGB in [0, 1] to logits."""
+"""The model that an attack is crafted on. It maps fp32 RGB images in [0, 1] to logits."""
+
+Goal = Literal["targeted", "untargeted"]
+"""To have each image classified as its target, or as anything but its label."""
 
 
 class AttackError(BenchmarkError):
-    """An attack can't serve what it was asked for. The message says what to change."""
+    """An attack can't do what it was asked to. The message says what to change."""
 
 
 @dataclass(frozen=True)
@@ -27,67 +30,74 @@ class Batch:
     labels: Tensor
     targets: Tensor
     eps: float
-    """The L∞ budget, on the [0, 1] scale."""
+    """The largest change of a pixel, on the [0, 1] scale."""
+    goal: Goal = "targeted"
+
+    def goal_loss(self, loss: Callable[[Tensor, Tensor], Tensor], logits: Tensor) -> Tensor:
+        """Return `loss` for the targets or, for an untargeted goal, minus that for the labels."""
+        return loss(logits, self.targets) if self.goal == "targeted" else -loss(logits, self.labels)
 
 
 class Attack(Settings):
-    """Its fields are its settings, with its authors' values as defaults."""
+    """A subclass defines `craft`. Its fields are its settings, with its authors' defaults."""
 
     title: ClassVar[str] = ""
+    goals: ClassVar[tuple[Goal, ...]] = ("targeted",)
+    """The goals that it supports."""
     bounded: ClassVar[bool] = True
     """Whether ε applies to it."""
     needs_surrogate: ClassVar[bool] = True
-    targeted: ClassVar[bool] = True
-    """If not, it ignores the targets, and succeeds wherever an image loses its label."""
     fast_surrogate: ClassVar[bool] = False
-    """Whether a user's attack accepts a surrogate with batch norm folded, and perhaps in bf16."""
+    """Set it to get the surrogate with batch norm folded, and in bf16 where that is faster."""
 
     @abstractmethod
     def craft(self, model: Surrogate, batch: Batch) -> Tensor:
-        """Images within `batch.eps` of `batch.images` that should be taken for the targets."""
+        """Return adversarial images within `batch.eps` of `batch.images`."""
 
     def gradient_passes(self) -> int:
-        """Gradients of the surrogate per crafted image. With 0, it needs none to craft."""
+        """Return how many gradients of the surrogate it takes to craft one image."""
         return 1
 
     def group_size(self) -> int | None:
-        """How many images it must get at once, if it mixes them. Otherwise any number will do."""
+        """Return the batch size that it needs, if its result for an image depends on the others."""
         return None
+
+    def uses_hooks(self) -> bool:
+        """Return whether it hooks into the surrogate's layers, so that they can't be fused."""
+        return False
+
+    def files(self, targets: Sequence[int]) -> list[Path]:
+        """Return the files that it reads. If one changes, the images are crafted again."""
+        return [value for _, value in self if isinstance(value, Path)]
 
     @classmethod
     def is_built_in(cls) -> bool:
-        """False for a user's subclass of a built-in attack, whose code may do anything."""
+        """Return whether this project defines the class. A user's subclass isn't built in."""
         return cls.__module__.partition(".")[0] in ("baselines", "lfaa")
 
     def takes_fast_surrogate(self) -> bool:
         return self.is_built_in() or self.fast_surrogate
 
-    def looks_inside(self) -> bool:
-        """Whether it reaches the surrogate's layers, which must then stay as they were written."""
-        return False
-
-    def files(self, targets: Sequence[int]) -> list[Path]:
-        """What it reads to serve these targets. A change to one crafts the images again."""
-        return [value for _, value in self if isinstance(value, Path)]
-
-    def departures(self) -> list[str]:
-        """The settings that differ from the authors'."""
-        defaults = {name: field.default for name, field in type(self).model_fields.items()}
-        return [f"{name}={value}" for name, value in self if value != defaults[name]]
-
 
 class SteppedAttack(Attack):
-    """An attack whose shorter runs are the first steps of its longer ones, so one serves all."""
+    """An attack whose result after n steps doesn't depend on how many steps follow.
+
+    The runner computes rows that differ only in `steps` from one run of the longest.
+    """
 
     steps: Steps = 10
 
     @abstractmethod
     def snapshots(self, model: Surrogate, batch: Batch, steps: Sequence[int]) -> Iterator[Tensor]:
-        """The images after each of these numbers of steps, which rise."""
+        """Yield the images after each of these step counts, which are in increasing order."""
 
     def craft(self, model: Surrogate, batch: Batch) -> Tensor:
         (images,) = self.snapshots(model, batch, [self.steps])
         return images
 
+    def passes_per_step(self) -> int:
+        """Return how many gradients of the surrogate one step takes."""
+        return 1
+
     def gradient_passes(self) -> int:
-        return self.steps
+        return self.steps * self.passes_per_step()

@@ -1,4 +1,4 @@
-"""Losses to minimise, one value per image, so that no image depends on its batch."""
+"""Losses to minimise. Each returns one value per image, so that the batch size has no effect."""
 
 import torch
 import torch.nn.functional as F
@@ -10,26 +10,32 @@ def cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
 
 
 def negative_logit(logits: Tensor, targets: Tensor) -> Tensor:
-    return -pick(logits, targets)
+    return -class_logit(logits, targets)
 
 
 def margin(logits: Tensor, targets: Tensor) -> Tensor:
-    """The rivals' lead. Unlike cross-entropy, it goes on falling once the target has won."""
-    return rivals(logits, targets).logsumexp(1) - pick(logits, targets)
+    """The other classes' lead. Unlike cross-entropy, it keeps falling once the target is ahead."""
+    return other_logits(logits, targets).logsumexp(1) - class_logit(logits, targets)
 
 
 def half_margin(logits: Tensor, targets: Tensor) -> Tensor:
     return (margin(logits, targets) + negative_logit(logits, targets)) / 2
 
 
-def pick(values: Tensor, classes: Tensor) -> Tensor:
-    """Each row's value for its own class."""
+def class_logit(values: Tensor, classes: Tensor) -> Tensor:
+    """Return, for each row of `values`, the entry of that row's class."""
     return values.gather(1, classes[:, None])[:, 0]
 
 
-def rivals(logits: Tensor, targets: Tensor) -> Tensor:
-    """The logits, with each row's target out of the running."""
+def other_logits(logits: Tensor, targets: Tensor) -> Tensor:
+    """Return the logits with each row's target set to −∞."""
     return logits.scatter(1, targets[:, None], -torch.inf)
+
+
+def colour_shift(perturbation: Tensor) -> Tensor:
+    """A penalty on the mean colour of 16 px regions of a perturbation, given in units of ε."""
+    means = F.avg_pool2d(perturbation, min(16, perturbation.shape[-1]))
+    return F.smooth_l1_loss(means, torch.zeros_like(means))
 
 
 LOSSES = {

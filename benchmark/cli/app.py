@@ -10,12 +10,12 @@ from benchmark.cli.allocator import keep_freed_memory
 from benchmark.cli.attack import attack
 from benchmark.cli.check import check
 from benchmark.cli.command import StrictCommand
-from benchmark.cli.console import say
 from benchmark.cli.listing import listing
 from benchmark.cli.report import report
 from benchmark.cli.run import run
 from benchmark.cli.score import score
 from benchmark.cli.train import train
+from benchmark.console import say
 from benchmark.errors import BenchmarkError
 
 INTERRUPTED = 130

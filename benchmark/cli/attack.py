@@ -9,12 +9,11 @@ from rich.text import Text
 from typer import Argument, Option
 
 from benchmark.cli import options
-from benchmark.cli.console import results
 from benchmark.cli.options import what
-from benchmark.errors import BenchmarkError
+from benchmark.console import results
 
 if TYPE_CHECKING:
-    from benchmark.runner.output.outcomes import Outcome
+    from benchmark.runner.output.attacked_photos import AttackedPhoto
 
 
 def attack(
@@ -37,16 +36,15 @@ def attack(
     weights: options.Weights = None,
 ) -> None:
     """Attack photos, and show what each model now sees in them."""
-    from benchmark.cli.measure import announce_gaps
-    from benchmark.cli.progress import Meter
+    from benchmark.api.job import Job
+    from benchmark.api.progress import ProgressBar
     from benchmark.experiments.files import read_command
-    from benchmark.report.words.names import count
+    from benchmark.report.text.names import count
+    from benchmark.runner.context import RunContext
     from benchmark.runner.execute import execute
-    from benchmark.runner.job import set_up
     from benchmark.runner.output.export import check_free, export
-    from benchmark.runner.plan import make_plan
 
-    asked = {
+    given = {
         "attacks": attack and [attack],
         "surrogates": surrogate and [surrogate],
         "victims": victim,
@@ -60,30 +58,27 @@ def attack(
         "seed": seed,
     }
     check_free(out)
-    experiment = read_command("attack")
-    plan = make_plan(
-        *set_up(experiment, "standard", asked, overrides, device, precision, cache, weights)
+    context = RunContext.create(device, precision, cache, weights)
+    plan = Job.create(context, read_command("attack"), "standard", given, overrides).plan(
+        needs_rows=True
     )
     row = plan.rows[0]
-    if row.reason:
-        raise BenchmarkError(row.reason)
-    announce_gaps(plan, strict=False)
-    execute(plan, Meter(plan.units).work)
-    for outcome in export(plan, row, out):
-        results.print(_labels(outcome), "")
+    execute(plan, ProgressBar(plan.units).work)
+    for photo in export(plan, row, out):
+        results.print(_labels(photo), "")
     if skipped := plan.selection.left_out:
         results.print(f"Left out {count(skipped, 'photo')} for already showing the target.")
     written = count(len(plan.selection.pairs), "image")
     results.print(f"Wrote {written} to each folder of {out}", soft_wrap=True)
 
 
-def _labels(outcome: "Outcome") -> Table:
-    name = Text(outcome.pair.photo.name)
+def _labels(photo: "AttackedPhoto") -> Table:
+    name = Text(photo.pair.photo.name)
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for heading in (name, "Before", "After"):
         table.add_column(heading, overflow="fold")
-    for model, tops in outcome.seen.items():
+    for model, tops in photo.seen.items():
         before, after = (Text("\n".join(f"{p:4.0%} {label}" for label, p in top)) for top in tops)
-        after.stylize("bold red" if model in outcome.fooled else "", 0, after.plain.find("\n"))
+        after.stylize("bold red" if model in photo.fooled else "", 0, after.plain.find("\n"))
         table.add_row(Text(model), before, after)
     return table

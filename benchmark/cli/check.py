@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from benchmark.cli.console import results
+from benchmark.console import results
 from benchmark.errors import BenchmarkError
 from benchmark.files import check_writable, write_atomically
 
@@ -39,7 +39,7 @@ def check(
     """Hold a run to a baseline or to bounds. Exits 0 for a pass, 1 for a failure, 2 if it can't."""
     from benchmark.analysis.run import CHECK_JSON, CHECK_XML, Run
     from benchmark.gate import json, junit, terminal
-    from benchmark.gate.verdict import Verdict, judge
+    from benchmark.gate.result import CheckResult, check_run
 
     gate = gate or ("model" if require else "suite")
     check_writable(folder := out or run)
@@ -52,16 +52,16 @@ def check(
         if tolerance and not baseline:
             raise BenchmarkError("--tolerance applies to changes from a --baseline. Give one.")
         overrides, bounds = _numbers("--tolerance", tolerance), _numbers("--require", require)
-        verdict = judge(
+        result = check_run(
             Run.open(run), Run.open(baseline) if baseline else None, gate, overrides, bounds
         )
     except BenchmarkError as error:
-        verdict = Verdict(gate, problems=[str(error)])
+        result = CheckResult(gate, problems=[str(error)])
     for path, render in files.items():
-        write_atomically(path, render(verdict))
-    results.print(terminal.render(verdict))
+        write_atomically(path, render(result))
+    results.print(terminal.render(result))
     results.print(f"\nWrote {' and '.join(map(str, files))}", soft_wrap=True)
-    raise Exit(verdict.outcome.value)
+    raise Exit(result.outcome.value)
 
 
 def _numbers(option: str, texts: list[str] | None) -> dict[str, float]:

@@ -9,7 +9,7 @@ from rich.table import Column, Table
 from typer import Argument
 
 from benchmark.cli import options
-from benchmark.cli.console import results
+from benchmark.console import results
 from benchmark.errors import unknown
 
 Line = tuple[str, str]
@@ -35,14 +35,14 @@ def listing(
 
 
 def _attacks() -> Iterator[Line]:
-    from benchmark.attack.lookup import attack_class
+    from benchmark.experiments.attack_lookup import attack_class
     from benchmark.experiments.files import attack_references
 
     for name, reference in attack_references().items():
         attack = attack_class(reference)
         summary = (inspect.getdoc(attack) or "").partition("\n")[0]
-        fields = attack.model_fields.items()
-        settings = " ".join(f"{key}={'…' if f.is_required() else f.default}" for key, f in fields)
+        defaults = attack.defaults().items()
+        settings = " ".join(f"{key}={'…' if value is ... else value}" for key, value in defaults)
         yield name, f"{summary}\n{settings}\n"
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from benchmark.cli.console import results
+from benchmark.console import results
 from benchmark.errors import unknown
 
 

@@ -45,12 +45,12 @@ def run(
     name = experiment or f"table{table}"
     chosen = read_experiment(name)
 
-    from benchmark.cli.measure import announce_gaps, measure, run_folder
+    from benchmark.api.job import Job, run_folder
     from benchmark.cli.preview import preview
-    from benchmark.runner.job import set_up
-    from benchmark.runner.plan import make_plan
+    from benchmark.report import terminal
+    from benchmark.runner.context import RunContext
 
-    asked = {
+    given = {
         "attacks": attack,
         "surrogates": surrogate,
         "victims": victim,
@@ -65,12 +65,11 @@ def run(
         "seed": seed,
     }
     folder = run_folder(out, f"{Path(name).stem}-{profile}")
-    protocol, workshop = set_up(
-        chosen, profile, asked, overrides, device, precision, cache, weights
-    )
-    plan = make_plan(protocol, workshop, dry_run)
-    announce_gaps(plan, strict)
+    context = RunContext.create(device, precision, cache, weights)
+    job = Job.create(context, chosen, profile, given, overrides)
+    plan = job.plan(strict, dry_run)
     if dry_run:
-        preview(plan.units, plan.models.values(), [protocol.data, protocol.train_data], workshop)
-    else:
-        measure(plan, chosen, profile, folder)
+        sets = job.protocol.data, job.protocol.train_data
+        preview(plan.units, plan.models.values(), sets, context)
+    elif result := job.run(plan, folder):
+        terminal.show(result, folder)

@@ -8,8 +8,8 @@ import typer
 from typer import Argument, Option
 
 from benchmark.cli import options
-from benchmark.cli.console import say
 from benchmark.cli.options import what
+from benchmark.console import say
 from benchmark.errors import BenchmarkError
 
 
@@ -34,23 +34,23 @@ def score(
     yes: Annotated[bool, Option("--yes", help="Agree to a cloud victim's paid requests.")] = False,
 ) -> None:
     """Check the budget of images that were crafted anywhere, and score them."""
-    from benchmark.cli.measure import announce_gaps, measure, run_folder
-    from benchmark.cli.progress import Meter
+    from benchmark.api.job import Job, run_folder
+    from benchmark.api.progress import ProgressBar
     from benchmark.data.index import image_files
-    from benchmark.data.photos import Photo, survey
+    from benchmark.data.photos import Photo, read_info
     from benchmark.experiments.files import read_command
-    from benchmark.runner.job import set_up
+    from benchmark.report import terminal
+    from benchmark.runner.context import RunContext
     from benchmark.runner.output.export import ADVERSARIAL, CLEAN
-    from benchmark.runner.plan import make_plan
-    from benchmark.runner.units.asking import paid_requests
+    from benchmark.runner.units.cloud_scoring import paid_requests
 
     if (folder / ADVERSARIAL).is_dir() and (folder / CLEAN).is_dir():
         folder, data = folder / ADVERSARIAL, data or str(folder / CLEAN)
     files = image_files(folder)
     if data is None:
         raise BenchmarkError("Give the clean images as --data, to check the budget against.")
-    shapes = survey([Photo(folder, name) for name in files])
-    asked = {
+    shapes = read_info([Photo(folder, name) for name in files])
+    given = {
         "given": {"folder": str(folder)},
         "victims": victim,
         "targets": target and [target],
@@ -63,19 +63,18 @@ def score(
         "crop": all(shape.height == shape.width for shape in shapes),
     }
     experiment, out = read_command("score"), run_folder(out, "score")
-    protocol, workshop = set_up(
-        experiment, "quick", asked, overrides, device, "fp32", cache, weights
-    )
-    if [attack.name for attack in protocol.attacks] != experiment.layer["attacks"]:
+    context = RunContext.create(device, "fp32", cache, weights)
+    job = Job.create(context, experiment, "quick", given, overrides)
+    if [attack.name for attack in job.protocol.attacks] != experiment.layer["attacks"]:
         raise BenchmarkError("`score` crafts nothing. Use `benchmark run` for other attacks.")
-    plan = make_plan(protocol, workshop, asks_to_pay=True)
-    announce_gaps(plan, strict)
+    plan = job.plan(strict, asks_to_pay=True)
     if unused := len(files) - len(plan.selection.pairs):
         say(f"Not scored: {unused} of the {len(files)} images in {folder}.", "yellow")
-    Meter(plan.importing).work(plan.importing)
+    ProgressBar(plan.importing).work(plan.importing)
     if requests := paid_requests(plan.units):
         _ask_to_pay(requests, yes)
-    measure(plan, experiment, "quick", out)
+    if result := job.run(plan, out):
+        terminal.show(result, out)
 
 
 def _ask_to_pay(requests: int, agreed: bool) -> None:

@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Option
 
 from benchmark.cli import options
-from benchmark.cli.console import results, say
 from benchmark.cli.options import what
+from benchmark.console import results, say
 from benchmark.errors import BenchmarkError
 from benchmark.files import check_writable, write_atomically
 
@@ -38,13 +38,14 @@ def train(
     dry_run: options.DryRun = False,
 ) -> None:
     """Train a generator. If it is interrupted, the same command resumes it."""
+    from benchmark.api.job import Job
+    from benchmark.api.progress import ProgressBar
     from benchmark.cli.preview import preview
-    from benchmark.cli.progress import Meter
     from benchmark.experiments.files import Experiment
-    from benchmark.runner.job import set_up
+    from benchmark.runner.context import RunContext
     from benchmark.runner.plan import plan_generators
 
-    asked = {
+    given = {
         "attacks": [attack],
         "surrogates": [surrogate],
         "victims": [surrogate],
@@ -55,14 +56,16 @@ def train(
         "size": size,
         "seed": seed,
     }
-    blank = Experiment(title="", layer={})
-    protocol, workshop = set_up(blank, profile, asked, overrides, device, precision, cache)
+    context = RunContext.create(device, precision, cache)
+    protocol = Job.create(
+        context, Experiment(title="", layer={}), profile, given, overrides
+    ).protocol
     for override in overrides or ():
         if (key := override.partition("=")[0].strip()) in SCORING_ONLY:
             raise BenchmarkError(f"'{key}' has no bearing on training. Try max_train_images.")
     path = Path(out).expanduser()
     check_writable(path.parent)
-    units = plan_generators(protocol, workshop, dry_run)
+    units = plan_generators(protocol, context, dry_run)
 
     if path.is_dir() or out.endswith(("/", os.sep)) or (len(units) > 1 and not path.suffix):
         files = {path / unit.file_name: unit for unit in units}
@@ -76,11 +79,11 @@ def train(
             raise BenchmarkError(f"{file} exists. Remove it, or choose another --out.")
 
     if dry_run:
-        preview(units, [units[0].surrogate.model], [train_data], workshop)
+        preview(units, [units[0].surrogate.model], [train_data], context)
         return
-    if units[0].attack.cost > 10 and workshop.hardware.device.type == "cpu":
+    if units[0].attack.generator.cost() > 10 and context.hardware.device.type == "cpu":
         say("The paper's recipe is meant for a GPU. On a CPU, try --profile standard.", "yellow")
-    Meter(units).work(units)
+    ProgressBar(units).work(units)
     for file, unit in files.items():
         write_atomically(file, unit.path.read_bytes())
         results.print(f"Wrote {file}", soft_wrap=True)

@@ -36,6 +36,10 @@ class Classes:
             [[name] for name in names], "Give an index from 0, or one of the classes' names."
         )
 
+    @property
+    def is_imagenet(self) -> bool:
+        return self is imagenet()
+
     def find(self, text: str) -> int:
         """A name comes first, even if it is a number. The models are asked for an index's range."""
         matches = self._by_name.get(key := _key(text), [])

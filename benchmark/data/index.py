@@ -18,7 +18,7 @@ SETTLED_NANOSECONDS = 5 * 10**9
 """A folder that changed more recently than this could change again under the same timestamp."""
 
 
-class Listing(NamedTuple):
+class FolderContents(NamedTuple):
     modified: int
     folders: list[str]
     images: list[str]
@@ -29,22 +29,24 @@ def image_files(root: Path) -> list[str]:
     index = user_cache_path("lfaa-benchmark") / "indexes" / f"{digest(str(root.resolve()))}.json"
     known = {}
     with contextlib.suppress(OSError, ValueError):  # It only saves time.
-        known = {name: Listing(*entry) for name, entry in json.loads(index.read_bytes()).items()}
-    listings, pending = {}, [""]
+        known = {
+            name: FolderContents(*entry) for name, entry in json.loads(index.read_bytes()).items()
+        }
+    contents, pending = {}, [""]
     while pending:
         prefix = pending.pop()
-        listings[prefix] = _list(root / prefix, known.get(prefix))
-        pending += (f"{prefix}{name}/" for name in listings[prefix].folders)
-    files = sorted(prefix + name for prefix, found in listings.items() for name in found.images)
+        contents[prefix] = _list(root / prefix, known.get(prefix))
+        pending += (f"{prefix}{name}/" for name in contents[prefix].folders)
+    files = sorted(prefix + name for prefix, found in contents.items() for name in found.images)
     if not files:
         raise BenchmarkError(f"{root} holds no images. Give a folder of PNG or JPEG files.")
-    if len(files) >= WORTH_KEEPING and listings != known:
+    if len(files) >= WORTH_KEEPING and contents != known:
         with contextlib.suppress(OSError):
-            write_atomically(index, json.dumps(listings))
+            write_atomically(index, json.dumps(contents))
     return files
 
 
-def _list(folder: Path, known: Listing | None) -> Listing:
+def _list(folder: Path, known: FolderContents | None) -> FolderContents:
     try:
         modified = folder.stat().st_mtime_ns
         if known and known.modified == modified:
@@ -57,4 +59,4 @@ def _list(folder: Path, known: Listing | None) -> Listing:
         ) from error
     images = {e.name for e in entries if e.name.lower().endswith(SUFFIXES)} - set(folders)
     settled = time.time_ns() - modified > SETTLED_NANOSECONDS
-    return Listing(modified if settled else -1, folders, sorted(images))
+    return FolderContents(modified if settled else -1, folders, sorted(images))

@@ -54,9 +54,11 @@ class Photo(NamedTuple):
     label: int | None = None
     target: int | None = None
     """Its own target, where the label table gives one."""
+    pixels: Tensor | None = None
+    """An 8-bit image that was passed from Python, and so has no file."""
 
 
-class Survey(NamedTuple):
+class ImageInfo(NamedTuple):
     content: str
     """A hash of its pixels, which a copy keeps under any name."""
     height: int
@@ -82,20 +84,20 @@ def prepare(photos: Sequence[Photo], size: int, shape: tuple[int, int] | None = 
     return pixels
 
 
-def survey(photos: Sequence[Photo]) -> list[Survey]:
+def read_info(photos: Sequence[Photo]) -> list[ImageInfo]:
     """It also proves that each decodes."""
 
-    def look(image: Image.Image) -> Survey:
+    def look(image: Image.Image) -> ImageInfo:
         content = hashlib.sha256(repr(image.size).encode())
         for _, strip in _strips(image):
             content.update(strip.tobytes())
-        return Survey(content.hexdigest()[:16], image.height, image.width)
+        return ImageInfo(content.hexdigest()[:16], image.height, image.width)
 
     return list(_map_decoded(look, photos))
 
 
 def content_digests(photos: Sequence[Photo]) -> list[str]:
-    return [found.content for found in survey(photos)]
+    return [found.content for found in read_info(photos)]
 
 
 def decode(photo: Photo) -> Image.Image:
@@ -139,6 +141,9 @@ def _map_decoded[Result](
 @contextmanager
 def _opened(photo: Photo) -> Iterator[Image.Image]:
     path = photo.folder / photo.name
+    if photo.pixels is not None:
+        yield transforms.to_pil_image(photo.pixels)
+        return
     try:
         with Image.open(path) as file:
             if file.width * file.height >= MAX_MEGAPIXELS * 10**6:

@@ -25,7 +25,7 @@ COUNTED_FROM_ONE = ("truelabel", "targetclass")
 FindClass = Callable[[str], int]
 
 
-class Cell(NamedTuple):
+class Entry(NamedTuple):
     header: str
     text: str
 
@@ -54,7 +54,7 @@ def read_table(table: Path, files: Sequence[str], find: FindClass) -> list[Photo
     return list(photos.values())
 
 
-def _rows(table: Path) -> Iterator[tuple[int, dict[str, Cell]]]:
+def _rows(table: Path) -> Iterator[tuple[int, dict[str, Entry]]]:
     """The rows below the header, which is the first line that names a file and a label column."""
     try:
         text = table.read_text(encoding="utf-8-sig")
@@ -69,7 +69,7 @@ def _rows(table: Path) -> Iterator[tuple[int, dict[str, Cell]]]:
             for row in reader:
                 cells = defaultdict(str, enumerate(cell.strip() for cell in row))
                 if any(cells.values()):
-                    found = {role: Cell(name, cells[at]) for role, (name, at) in columns.items()}
+                    found = {role: Entry(name, cells[at]) for role, (name, at) in columns.items()}
                     yield reader.line_num, found
         except csv.Error as error:
             raise BenchmarkError(f"{table} isn't valid CSV ({error}). Export it again.") from None
@@ -115,7 +115,7 @@ def normal(name: str) -> str:
     return unicodedata.normalize("NFC", name).replace("\\", "/").removeprefix("./")
 
 
-def _class(cell: Cell, nips: bool, find: FindClass) -> int:
+def _class(cell: Entry, nips: bool, find: FindClass) -> int:
     # Spreadsheets save 62 as 62.0. But 1.000 may be a thousand, so it is left to be refused.
     text = re.sub(r"^([0-9]+)\.00?$", r"\1", cell.text)
     if not text:

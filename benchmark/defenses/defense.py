@@ -18,7 +18,7 @@ from benchmark.settings import Settings
 
 
 @dataclass(frozen=True)
-class Context:
+class RunSettings:
     """What a defense needs to know of the run."""
 
     size: int
@@ -35,9 +35,9 @@ class Defense[Chosen: Settings](Model):
     default_backbones: Sequence[str] = ()
 
     def __init__(
-        self, name: str, settings: Chosen, backbones: Sequence[Model], context: Context
+        self, name: str, settings: Chosen, backbones: Sequence[Model], run: RunSettings
     ) -> None:
-        self.name, self.settings, self.backbones, self.context = name, settings, backbones, context
+        self.name, self.settings, self.backbones, self.run = name, settings, backbones, run
         self.classes, self.code = backbones[0].classes, backbones[0].code
         self.examination = backbones[0].examination
         self.cost, self.is_users = self.work(), any(model.is_users for model in backbones)
@@ -47,13 +47,13 @@ class Defense[Chosen: Settings](Model):
             self.expected_sha256 = digest(self.kind, *pinned)
 
         values = {key: f"{key}={value}" for key, value in settings}
-        seed = [f"seed={context.seed}"] if self.is_random else []
+        seed = [f"seed={run.seed}"] if self.is_random else []
         origins = ", ".join(model.origin for model in backbones)
         self.origin = " ".join([self.kind, *values.values(), *seed, "on", origins])
 
         self.backbone = ", ".join(model.backbone or model.title for model in backbones)
         changed = [values[key] for key in settings.model_dump(exclude_defaults=True)]
-        self.departures = [*changed, *self.compromises(), *backbones[0].departures]
+        self.notes = [*changed, *self.differences(), *backbones[0].notes]
         if isinstance(backbones[0], Defense):
             self.title = f"{self.title} + {backbones[0].title}"
 
@@ -61,7 +61,7 @@ class Defense[Chosen: Settings](Model):
     def defend(self, classifiers: Sequence[Classifier]) -> Classifier:
         """The defense in front of its backbones, which are its own to change."""
 
-    def compromises(self) -> Sequence[str]:
+    def differences(self) -> Sequence[str]:
         """How it differs from its authors', apart from its settings."""
         return ()
 
@@ -104,9 +104,9 @@ class Defense[Chosen: Settings](Model):
         return self.defend([model.load(size) for model in self.backbones])
 
     def prepare(
-        self, size: int | None, device: torch.device, dtype: torch.dtype, sealed: bool = False
+        self, size: int | None, device: torch.device, dtype: torch.dtype, fused: bool = False
     ) -> Classifier:
-        classifiers = [model.prepare(size, device, dtype, sealed) for model in self.backbones]
+        classifiers = [model.prepare(size, device, dtype, fused) for model in self.backbones]
         return self.defend(classifiers).to(device)
 
     def shares_weights(self, other: Model) -> bool:

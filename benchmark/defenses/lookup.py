@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from benchmark.defenses.defense import Context, Defense
+from benchmark.defenses.defense import Defense, RunSettings
 from benchmark.defenses.fd import FD
 from benchmark.defenses.hgd.ensemble import HGD
 from benchmark.defenses.jpeg import JPEG
@@ -56,15 +56,15 @@ def find_victim(
     if kind is None:
         return find(name)
     folder = weights or os.environ.get("BENCHMARK_WEIGHTS")
-    defense, context = DEFENSES[kind], Context(size, seed, Path(folder) if folder else None)
+    defense, run = DEFENSES[kind], RunSettings(size, seed, Path(folder) if folder else None)
     chosen = defense.schema.parse(settings.get(kind, {}), owner=kind)
     if defense is HGD:
-        return HGD(name, chosen, context)
+        return HGD(name, chosen, run)
     names = defense.default_backbones if behind is None else [behind]
     if not any(names):
         raise BenchmarkError(f"{kind} needs a classifier behind it, as in {kind}+inception_v3.")
     backbones = [find_victim(each, size, settings, weights, seed, find) for each in names]
-    return defense(name, chosen, backbones, context)
+    return defense(name, chosen, backbones, run)
 
 
 def describe(weights: Path | None) -> list[tuple[str, str]]:
@@ -99,8 +99,8 @@ def _describe(name: str, weights: Path | None) -> Iterator[str]:
         yield f"{name}+MODEL puts it in front of any classifier."
     if defense is not JPEG:
         model = find_victim(name, 224, {}, weights, 0, find_model)
-        departures = f" ({', '.join(model.departures)})" if model.departures else ""
-        yield f"Backbone: {model.backbone}{departures}."
+        notes = f" ({', '.join(model.notes)})" if model.notes else ""
+        yield f"Backbone: {model.backbone}{notes}."
         yield from _needs(model)
     if defense is NRP:
         small = find_victim(name, 224, {name: {"size": "small"}}, weights, 0, find_model)

@@ -5,10 +5,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from benchmark.defenses.chance import generators
 from benchmark.defenses.defended import Defended
 from benchmark.defenses.defense import Defense
 from benchmark.defenses.nips_r3_views import take_views
+from benchmark.defenses.randomness import generators
 from benchmark.models.classifier import Classifier
 from benchmark.settings import Settings
 
@@ -36,7 +36,7 @@ class NipsR3(Defense[Settings]):
     def is_ensemble(self) -> bool:
         return len(self.backbones) > 1
 
-    def compromises(self) -> Sequence[str]:
+    def differences(self) -> Sequence[str]:
         if self.is_ensemble:
             return ["approximation: 3 of its 4 networks", "no auxiliary heads"]
         return ["its views on one network"]
@@ -47,7 +47,7 @@ class NipsR3(Defense[Settings]):
 
     def defend(self, classifiers: Sequence[Classifier]) -> Classifier:
         def score(pixels: Tensor) -> Tensor:
-            views = take_views(pixels, generators(pixels, self.context.seed))
+            views = take_views(pixels, generators(pixels, self.run.seed))
             if not self.is_ensemble:  # That view is cut to VGG's size, and there is no VGG.
                 views["small"] = F.interpolate(views["small"], pixels.shape[-2:], mode="bilinear")
             logits = [

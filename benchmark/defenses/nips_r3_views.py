@@ -12,9 +12,9 @@ from scipy import ndimage
 from torch import Tensor
 
 from benchmark.defenses.batches import Array, on_host
-from benchmark.defenses.chance import normal_like
 from benchmark.defenses.jpeg import compress
 from benchmark.defenses.pixels import GREY, SIDE, exact, sample
+from benchmark.defenses.randomness import normal_like
 
 QUALITY = 50
 NOISE = 2 / 255

@@ -6,12 +6,12 @@ import torch
 from torch import Tensor
 
 from benchmark.defenses.batches import in_pieces
-from benchmark.defenses.chance import generators, normal_like
 from benchmark.defenses.checkpoint import Checkpoint
 from benchmark.defenses.defended import Defended
 from benchmark.defenses.defense import Defense
 from benchmark.defenses.nrp_purifiers import large_purifier, small_purifier
 from benchmark.defenses.pixels import to_pixels
+from benchmark.defenses.randomness import generators, normal_like
 from benchmark.errors import BenchmarkError
 from benchmark.models.classifier import Classifier
 from benchmark.settings import Settings
@@ -46,10 +46,10 @@ class NRP(Defense[NRPSettings]):
     @cached_property
     def checkpoints(self) -> Sequence[Checkpoint]:
         file, build = PURIFIERS[self.settings.size]
-        return [Checkpoint(self.context.weights, file, ADDRESS, build)]
+        return [Checkpoint(self.run.weights, file, ADDRESS, build)]
 
     def work(self) -> float:
-        return super().work() + COSTS[self.settings.size] * (self.context.size / 224) ** 2
+        return super().work() + COSTS[self.settings.size] * (self.run.size / 224) ** 2
 
     def defend(self, classifiers: Sequence[Classifier]) -> Classifier:
         [classifier], [checkpoint] = classifiers, self.checkpoints
@@ -58,7 +58,7 @@ class NRP(Defense[NRPSettings]):
         def score(pixels: Tensor) -> Tensor:
             images = pixels / 255
             if self.settings.dynamic:
-                noise = NOISE * normal_like(images, generators(pixels, self.context.seed))
+                noise = NOISE * normal_like(images, generators(pixels, self.run.seed))
                 images = (images + noise.clamp(-NOISE_LIMIT, NOISE_LIMIT)).clamp(0, 1)
             purified = in_pieces(purifier, images)
             if not purified.isfinite().all():  # Rounding to 8 bits would hide it.

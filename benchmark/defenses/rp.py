@@ -9,10 +9,10 @@ from pydantic import Field
 from torch import Tensor
 
 from benchmark.defenses.batches import Array
-from benchmark.defenses.chance import generators
 from benchmark.defenses.defended import Defended
 from benchmark.defenses.defense import Defense
 from benchmark.defenses.pixels import SIDE, sample
+from benchmark.defenses.randomness import generators
 from benchmark.models.classifier import Classifier
 from benchmark.settings import Settings
 
@@ -34,7 +34,7 @@ class RP(Defense[RPSettings]):
     default_backbones = ("inception_resnet_v2_ens",)
     is_random = True
 
-    def compromises(self) -> Sequence[str]:
+    def differences(self) -> Sequence[str]:
         return ["no auxiliary head"] if self.backbones[0].name in self.default_backbones else []
 
     def work(self) -> float:
@@ -44,7 +44,7 @@ class RP(Defense[RPSettings]):
         [classifier], draws = classifiers, self.settings.draws
 
         def score(pixels: Tensor) -> Tensor:
-            images, randoms = pixels / 255, generators(pixels, self.context.seed)
+            images, randoms = pixels / 255, generators(pixels, self.run.seed)
             logits = torch.stack(
                 [classifier(resize_and_pad(images, randoms)) for _ in range(draws)]
             )

@@ -1,16 +1,70 @@
-"""Merging the layers that a Protocol is resolved from, so that nothing a user wrote is ignored."""
+"""A run's settings come in layers: the profile, the experiment file, and the user's options."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 from benchmark.data.sets import BUILT_IN
 from benchmark.errors import BenchmarkError, unknown
-from benchmark.experiments.files import Layer
+from benchmark.experiments.files import Experiment, Layer
 from benchmark.experiments.protocol import Protocol
 
 
+@dataclass(frozen=True)
+class Layers:
+    """A later layer overrides an earlier one. The three lists are in that order."""
+
+    built_in: list[Layer]
+    """The profile, and the experiment if it is one of this project's."""
+    file: list[Layer]
+    """The experiment if it is the user's file."""
+    options: list[Layer]
+
+    @classmethod
+    def of(
+        cls, experiment: Experiment, profile_name: str, profile: Layer, options: list[Layer]
+    ) -> Self:
+        _refuse_conflicts(options)
+        written = [experiment.layer, experiment.profiles.get(profile_name, {})]
+        built_in, file = ([profile, *written], []) if experiment.name else ([profile], written)
+        # A built-in choice of rows is meant for the image set that comes with it.
+        default_data = merged_fields(built_in).get("data")
+        data = merged_fields([*file, *options]).get("data", default_data)
+        if default_data is not None and data != default_data:
+            built_in.append(
+                {"images": None} if data in BUILT_IN else {"images": None, "max_images": None}
+            )
+        return cls(built_in, file, options)
+
+    @property
+    def fields(self) -> Layer:
+        return merged_fields([*self.built_in, *self.file, *self.options])
+
+    @property
+    def users_fields(self) -> Layer:
+        return merged_fields([*self.file, *self.options])
+
+    def texts(self, key: str) -> list[str]:
+        """Return a field that is a list, without repeats."""
+        values = self.fields.get(key, [])
+        if not isinstance(values, list | tuple):
+            raise BenchmarkError(f"'{key}' must be a list, such as [{values!r}].")
+        return list(dict.fromkeys(map(str, values)))
+
+    def limited_rows(self, protocol: Protocol) -> str | None:
+        """Return the protocol's `images`, shortened if a later layer sets `max_images`."""
+        layers = reversed([*self.built_in, *self.file, merged_fields(self.options)])
+        last: Layer = next(
+            (layer for layer in layers if {"images", "max_images"} & layer.keys()), {}
+        )
+        if protocol.images is None or protocol.max_images is None or "images" in last:
+            return protocol.images
+        rows = protocol.rows
+        return f"{rows.start}:{min(rows.stop, rows.start + protocol.max_images)}"
+
+
 def merged_fields(layers: Sequence[Layer]) -> Layer:
-    """All but the tables of settings. A later layer overrides an earlier one."""
+    """Merge everything except the tables of attacks' and defenses' settings."""
     return {
         key: value
         for layer in layers
@@ -20,30 +74,21 @@ def merged_fields(layers: Sequence[Layer]) -> Layer:
 
 
 def merged_table(layers: Sequence[Layer], *names: str) -> dict[str, Any]:
+    """Merge the tables with these names. Within a layer, a later name overrides an earlier one."""
     tables = (layer.get(name) for layer in layers for name in names)
     return {k: v for table in tables if isinstance(table, dict) for k, v in table.items()}
 
 
-def without_our_limits(ours: Sequence[Layer], theirs: Sequence[Layer]) -> list[Layer]:
-    """A profile's or a built-in experiment's choice of rows is meant for its own image set."""
-    default, chosen = merged_fields(ours).get("data"), merged_fields(theirs).get("data")
-    if default is None or chosen in (None, default):
-        return [*ours]
-    return [*ours, {"images": None} if chosen in BUILT_IN else {"images": None, "max_images": None}]
+def refuse_unknown_tables(layers: Sequence[Layer], known: Sequence[str]) -> None:
+    for layer in layers:
+        for key, value in layer.items():
+            if isinstance(value, dict) and key not in known:
+                raise unknown("attack or defense to configure", key, dict.fromkeys(known))
 
 
-def rows_within_limit(protocol: Protocol, layers: Sequence[Layer]) -> str | None:
-    """Its `images`, cut short if a later layer than theirs sets `max_images`."""
-    last = next((layer for layer in reversed(layers) if {"images", "max_images"} & {*layer}), {})
-    if protocol.images is None or protocol.max_images is None or "images" in last:
-        return protocol.images
-    rows = protocol.rows
-    return f"{rows.start}:{min(rows.stop, rows.start + protocol.max_images)}"
-
-
-def refuse_conflicts(typed: Sequence[Layer]) -> None:
+def _refuse_conflicts(options: Sequence[Layer]) -> None:
     seen: dict[str, Any] = {}
-    for layer in typed:
+    for layer in options:
         for key, value in layer.items():
             entries = value.items() if isinstance(value, dict) else [("", value)]
             for name, entry in ((f"{key}.{k}" if k else key, v) for k, v in entries):
@@ -52,10 +97,3 @@ def refuse_conflicts(typed: Sequence[Layer]) -> None:
                         f"'{name}' is given as both {seen[name]} and {entry}, and takes one value. "
                         "Run the command once for each."
                     )
-
-
-def refuse_stray_tables(layers: Sequence[Layer], known: Sequence[str]) -> None:
-    for layer in layers:
-        for key, value in layer.items():
-            if isinstance(value, dict) and key not in known:
-                raise unknown("attack or defense to configure", key, dict.fromkeys(known))

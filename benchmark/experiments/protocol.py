@@ -1,4 +1,4 @@
-"""What a run is asked to measure. Nothing below this reads a flag or an experiment file."""
+"""All that a run is asked to measure. The runner reads this, and never options or TOML files."""
 
 import re
 from typing import Annotated, Any, Literal
@@ -78,11 +78,10 @@ class Protocol(Settings):
     def _drop_repeats(cls, values: tuple[Any, ...]) -> tuple[Any, ...]:
         return tuple(dict.fromkeys(values))
 
-    def departures(self) -> list[str]:
-        """What makes every row unlike the paper's, whatever the images."""
-        fields = type(self).model_fields
-        watched = {name: getattr(self, name) for name in ("eps", "size", "crop", "resize")}
-        return [f"{k}={value}" for k, value in watched.items() if value != fields[k].default]
+    def non_default_settings(self) -> list[str]:
+        """Return only those that make every row differ from the paper's."""
+        changed = super().non_default_settings()
+        return [text for text in changed if text.startswith(("eps=", "size=", "crop=", "resize="))]
 
     @property
     def rows(self) -> slice:

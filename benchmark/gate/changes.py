@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from benchmark.analysis.rates import standard_error
 from benchmark.analysis.run import CELL, Run
 from benchmark.gate.measures import MEASURES, OPTIONAL, Measure
 from benchmark.gate.pairing import PAIR, Side, pair_up
@@ -107,10 +108,10 @@ def _figures(measure: Measure, now: pd.DataFrame, before: pd.DataFrame) -> list[
         gains = (values.change > 0).groupby(scope, sort=False).sum()
         error = groups.baseline.max() * (2 * (gains + 1)) ** 0.5 / pairs
     else:
-        # The pairs of one image aren't independent, so their residuals count as one.
-        residuals = values.change - groups.change.transform("mean")
-        by_image = residuals.groupby([*scope, now.content]).sum(min_count=1).groupby(measure.scope)
-        error = (by_image.var().fillna(0) * by_image.count()) ** 0.5 / pairs
+        known = (changes.dropna() for _, changes in groups.change)
+        error = [
+            standard_error(changes.to_numpy(), now.content[changes.index]) for changes in known
+        ]
     return list(groups.mean().assign(error=error, pairs=pairs).reset_index().to_dict("records"))
 
 

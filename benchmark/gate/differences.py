@@ -135,7 +135,7 @@ def _white_box(side: Side) -> set[tuple[str, str]]:
     return {
         (side.models[name], side.models[victim])
         for victim in side.manifest.protocol.victims
-        for name in (*models[victim].twins, models[victim].backbone)
+        for name in (*models[victim].same_weights, models[victim].backbone)
         if name in models
     }
 

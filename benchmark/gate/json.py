@@ -1,27 +1,27 @@
-"""A verdict as JSON, with null for what wasn't measured."""
+"""A result as JSON, with null for what wasn't measured."""
 
 import json
 from dataclasses import asdict
 
 import pandas as pd
 
-from benchmark.gate.verdict import Verdict
+from benchmark.gate.result import CheckResult
 
 FORMAT = 1
 
 
-def render(verdict: Verdict) -> str:
+def render(result: CheckResult) -> str:
     fields = {
         "format": FORMAT,
-        "gate": verdict.gate,
-        "outcome": verdict.outcome.name.lower(),
-        "problems": verdict.problems,
-        "notes": verdict.notes,
-        "tolerances": verdict.tolerances,
-        "changes": [_without_nan(asdict(change)) for change in verdict.changes],
+        "gate": result.gate,
+        "outcome": result.outcome.name.lower(),
+        "problems": result.problems,
+        "notes": result.notes,
+        "tolerances": result.tolerances,
+        "changes": [_without_nan(asdict(change)) for change in result.changes],
         "requirements": [
             _without_nan(asdict(found) | {"missed": found.is_missed})
-            for found in verdict.requirements
+            for found in result.requirements
         ],
     }
     return json.dumps(fields, indent=1, allow_nan=False) + "\n"

@@ -1,22 +1,22 @@
-"""A verdict as JUnit XML: a test for each measure, and one for whether the runs are comparable."""
+"""A result as JUnit XML: a test for each measure, and one for whether the runs are comparable."""
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from benchmark.gate.changes import Change
-from benchmark.gate.verdict import Verdict
+from benchmark.gate.result import CheckResult
 from benchmark.gate.wording import describe_requirement, headline, printable
 
 TAGS = {"regressed": "failure", "unmeasured": "skipped"}
 COUNTS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
-def render(verdict: Verdict) -> str:
-    root, gate = Element("testsuites"), printable(verdict.gate)
+def render(result: CheckResult) -> str:
+    root, gate = Element("testsuites"), printable(result.gate)
     suite = SubElement(root, "testsuite", name=f"{gate} gate")
     comparable = SubElement(suite, "testcase", classname=gate, name="comparable")
-    if problems := list(map(printable, verdict.problems)):
+    if problems := list(map(printable, result.problems)):
         SubElement(comparable, "error", message=problems[0]).text = "\n".join(problems)
-    for change in verdict.changes:
+    for change in result.changes:
         names = {"classname": f"{gate}.{change.measure}", "name": printable(change.subject)}
         case = SubElement(suite, "testcase", names)
         if tag := TAGS.get(change.status):
@@ -24,14 +24,14 @@ def render(verdict: Verdict) -> str:
             SubElement(case, tag, message=_describe(change)).text = _describe(change)
         else:
             SubElement(case, "system-out").text = _describe(change)
-    for found in verdict.requirements:
+    for found in result.requirements:
         names = {"classname": f"{gate}.require.{found.measure}", "name": printable(found.subject)}
         case, text = SubElement(suite, "testcase", names), printable(describe_requirement(found))
         if found.is_missed:
             SubElement(case, "failure", message=text).text = text
         else:
             SubElement(case, "system-out").text = text
-    lines = map(printable, [headline(verdict), *verdict.notes])
+    lines = map(printable, [headline(result), *result.notes])
     SubElement(suite, "system-out").text = "\n".join(lines)
     suite.attrib |= {name: str(len(list(suite.iter(tag)))) for name, tag in COUNTS.items()}
     indent(root)

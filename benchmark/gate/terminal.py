@@ -1,4 +1,4 @@
-"""A verdict for the terminal: what moved, the worst first, in 80 columns."""
+"""A result for the terminal: what moved, the worst first, in 80 columns."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,31 +8,31 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from benchmark.gate.changes import Change
-from benchmark.gate.verdict import Outcome, Verdict
+from benchmark.gate.result import CheckResult, ExitStatus
 from benchmark.gate.wording import describe_requirement, headline, printable
 
 
-def render(verdict: Verdict) -> Group:
-    colour = "green" if verdict.outcome == Outcome.PASS else "red"
-    return Group(Text(printable(headline(verdict)), f"bold {colour}"), *_parts(verdict))
+def render(result: CheckResult) -> Group:
+    colour = "green" if result.outcome == ExitStatus.PASS else "red"
+    return Group(Text(printable(headline(result)), f"bold {colour}"), *_parts(result))
 
 
-def _parts(verdict: Verdict) -> Iterator[RenderableType]:
-    if verdict.problems:
-        yield _bullets(verdict.problems)
-    if requirements := verdict.missed or (not verdict.problems and verdict.requirements):
+def _parts(result: CheckResult) -> Iterator[RenderableType]:
+    if result.problems:
+        yield _bullets(result.problems)
+    if requirements := result.missed or (not result.problems and result.requirements):
         yield _bullets(list(map(describe_requirement, requirements)))
-    moved = [change for change in verdict.having("steady") if change.change]
+    moved = [change for change in result.having("steady") if change.change]
     sections = {
-        "Regressed": _largest_first(verdict.having("regressed")),
-        "Improved": _largest_first(verdict.having("improved")),
+        "Regressed": _largest_first(result.having("regressed")),
+        "Improved": _largest_first(result.having("improved")),
         "Nearest to its limit": _largest_first(moved)[:1],
     }
     for title, changes in sections.items():
         if changes:
             yield from (Text(), _grid(title, changes))
-    unmeasured = dict.fromkeys((c.measure, c.victim) for c in verdict.having("unmeasured"))
-    notes = [*verdict.notes, *(f"Not measured: {name} of {victim}." for name, victim in unmeasured)]
+    unmeasured = dict.fromkeys((c.measure, c.victim) for c in result.having("unmeasured"))
+    notes = [*result.notes, *(f"Not measured: {name} of {victim}." for name, victim in unmeasured)]
     if notes:
         yield from (Text(), _bullets(notes))
 

@@ -3,21 +3,21 @@
 from collections import Counter
 
 from benchmark.gate.requirements import Requirement
-from benchmark.gate.verdict import Outcome, Verdict
+from benchmark.gate.result import CheckResult, ExitStatus
 
 
-def headline(verdict: Verdict) -> str:
-    if verdict.outcome == Outcome.CANT_COMPARE:
-        return f"Can't compare ({verdict.gate} gate)"
-    tally = Counter[str](change.status for change in verdict.changes)
+def headline(result: CheckResult) -> str:
+    if result.outcome == ExitStatus.CANT_COMPARE:
+        return f"Can't compare ({result.gate} gate)"
+    tally = Counter[str](change.status for change in result.changes)
     counts = []
-    if verdict.changes:
+    if result.changes:
         counts.append(
             "{regressed} regressed, {improved} improved, {steady} steady".format_map(tally)
         )
-    if total := len(verdict.requirements):
-        counts.append(f"{total - len(verdict.missed)} of {total} requirements met")
-    return f"{verdict.outcome.name.capitalize()} ({verdict.gate} gate): {'; '.join(counts)}"
+    if total := len(result.requirements):
+        counts.append(f"{total - len(result.missed)} of {total} requirements met")
+    return f"{result.outcome.name.capitalize()} ({result.gate} gate): {'; '.join(counts)}"
 
 
 def describe_requirement(found: Requirement) -> str:

@@ -25,7 +25,7 @@ class Hardware:
 
     @classmethod
     def choose(cls, device: str = "auto", precision: str = "auto") -> "Hardware":
-        """By default CUDA when present, and bf16 where it is native: emulated, it is slower."""
+        """`auto` is CUDA when present, and bf16 where the hardware supports it."""
         chosen = _device(device)
         if chosen.type == "cuda":
             torch.cuda.set_device(chosen)
@@ -38,7 +38,7 @@ class Hardware:
 
     @property
     def key(self) -> tuple[str, str]:
-        """What stored work must have in common with this to be reused."""
+        """Cached work is reused only if these two are the same."""
         return self.device.type, self.precision
 
     @property
@@ -47,12 +47,12 @@ class Hardware:
 
     @property
     def batch(self) -> int:
-        """Images to a network at once. On a CPU, more than this falls out of the cache."""
+        """The batch size. On a CPU, a larger one no longer fits in the processor's cache."""
         return 10 if self.device.type == "cpu" else 20
 
     @property
     def training_batch(self) -> int:
-        """The same in training, where no shard bounds it."""
+        """The batch size in training, which isn't limited to a shard's 20 images."""
         return 10 if self.device.type == "cpu" else 50
 
     @property
@@ -66,14 +66,14 @@ class Hardware:
         return module
 
     def send(self, tensor: torch.Tensor) -> torch.Tensor:
-        """To the device. From pinned memory, the copy doesn't wait for the GPU's earlier work."""
+        """Copy to the device. Pinned memory lets the copy start before the GPU is idle."""
         if self.device.type == "cpu":
             return tensor
         return tensor.pin_memory().to(self.device, non_blocking=True)
 
     @contextmanager
     def seeded(self, seed: int) -> Iterator[None]:
-        """Inside, random draws follow from `seed`. Outside, the caller's go on undisturbed."""
+        """Seed the global random generators, and restore their state afterwards."""
         gpus = [self.device] if self.device.type == "cuda" else []
         # A user's model or attack may draw from Python's or NumPy's global generator too.
         python_state, numpy_state = random.getstate(), np.random.get_state()
@@ -88,8 +88,8 @@ class Hardware:
             np.random.set_state(numpy_state)
 
     @contextmanager
-    def unordered(self) -> Iterator[None]:
-        """Lets cuDNN add up in any order. It is for training, which CUDA never repeats exactly."""
+    def nondeterministic(self) -> Iterator[None]:
+        """Allow cuDNN's faster, nondeterministic kernels. Training on CUDA isn't exact anyway."""
         torch.backends.cudnn.deterministic = False
         try:
             yield

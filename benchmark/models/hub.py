@@ -27,7 +27,7 @@ class HubModel(Model):
             raise BenchmarkError(f"{name} isn't on huggingface.co. Load it in FILE.py:factory.")
         self.name, self.entry, self.config, self.repository = name, entry, config, config.hf_hub_id
         self.title, self.origin, self.cost = entry.title, entry.tag, entry.cost
-        self.classes, self.departures = classes_of(config.num_classes)
+        self.classes, self.notes = classes_of(config.num_classes)
         self.expected_sha256, self.is_users = entry.sha256 or "", name not in CATALOGUE
 
     @property

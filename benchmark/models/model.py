@@ -27,7 +27,7 @@ class Model(ABC):
     cost: float = 1
     backbone: str = ""
     """The classifier behind a defense, for its column's label."""
-    departures: Sequence[str] = ()
+    notes: Sequence[str] = ()
     """How a defense differs from its authors', for the same label."""
     has_gradients: bool = False
     """Whether it can be a surrogate."""
@@ -63,14 +63,14 @@ class Model(ABC):
         """The classifier, resizing images of `size` to its own size; with None, not resizing."""
 
     def prepare(
-        self, size: int | None, device: torch.device, dtype: torch.dtype, sealed: bool = False
+        self, size: int | None, device: torch.device, dtype: torch.dtype, fused: bool = False
     ) -> Classifier:
         """The same function as `load`, on `device`, and as fast as it can be made.
 
-        `sealed` promises that no one will reach its layers, or take two gradients of one pass.
+        `fused` promises that no one will reach its layers, or take two gradients of one pass.
         """
         # Only the catalogue's networks are known to take sealing.
-        return tuned(self.load(size), device, dtype, sealed and not self.is_users)
+        return tuned(self.load(size), device, dtype, fused and not self.is_users)
 
     @property
     def undefended(self) -> "Model":

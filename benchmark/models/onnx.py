@@ -60,7 +60,7 @@ class OnnxModel(Model):
                 f"Can't run {file} ({error}). It must be under 2 GB, take one batch of float RGB "
                 "images, and give N×classes logits."
             ) from error
-        self.classes, self.departures = self.examination.classes, self.examination.notes
+        self.classes, self.notes = self.examination.classes, self.examination.notes
 
     @cached_property
     def sha256(self) -> str:
@@ -78,7 +78,7 @@ class OnnxModel(Model):
         return Classifier(self.examination.network, self.mean, self.std, classes=self.classes)
 
     def prepare(
-        self, size: int | None, device: torch.device, dtype: torch.dtype, sealed: bool = False
+        self, size: int | None, device: torch.device, dtype: torch.dtype, fused: bool = False
     ) -> Classifier:
         return self.load().to(device)
 

@@ -43,7 +43,7 @@ class UserModel(Model):
                 "ONNX."
             )
         self.code = digest(factory and factory.code, self.examination.digest, _settings(network))
-        self.classes, self.departures = self.examination.classes, self.examination.notes
+        self.classes, self.notes = self.examination.classes, self.examination.notes
         self.side = None if _takes_other_sizes(self.examination.network, size) else size
 
     @classmethod
@@ -76,7 +76,7 @@ class UserModel(Model):
         return Classifier(network, side=self.side, classes=self.classes)
 
     def prepare(
-        self, size: int | None, device: torch.device, dtype: torch.dtype, sealed: bool = False
+        self, size: int | None, device: torch.device, dtype: torch.dtype, fused: bool = False
     ) -> Classifier:
         # A user's code may count on its own types and layout, so it runs as it is.
         return self.load().to(device)

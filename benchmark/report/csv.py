@@ -9,7 +9,7 @@ from benchmark.analysis.spreadsheet import to_csv
 from benchmark.analysis.summary import paper
 from benchmark.report.document import Report
 from benchmark.report.table import Table
-from benchmark.report.words.names import model_variant
+from benchmark.report.text.names import model_variant
 
 DIGITS = {
     **dict.fromkeys(["clean_acc", "tasr", "tasr_low", "tasr_high", "uasr", "paper"], 2),
@@ -43,7 +43,10 @@ def _lines(table: Table) -> Iterator[dict[str, object]]:
     for found in table.robustness:
         failed = [masking.describe(found.victim, check) for check in found.failed_checks]
         ends = zip(("accuracy", "accuracy_low", "accuracy_high"), found.worst, strict=True)
-        variant = [*manifest.protocol.departures(), *model_variant(manifest, found.victim)]
+        variant = [
+            *manifest.protocol.non_default_settings(),
+            *model_variant(manifest, found.victim),
+        ]
         yield {
             "surrogate": found.victim,
             "attack": "worst-case",
@@ -57,7 +60,10 @@ def _lines(table: Table) -> Iterator[dict[str, object]]:
             **({} if failed else dict(ends)),
         }
     for row in table.summary:
-        departures = [*manifest.protocol.departures(), *row.info.departures]
+        non_default_settings = [
+            *manifest.protocol.non_default_settings(),
+            *row.info.changed_settings,
+        ]
         cells = [(name, cell, model_variant(manifest, name)) for name, cell in row.cells.items()]
         cells += [(f"mean({' '.join(mean.victims)})", mean, []) for mean in row.means.values()]
         for victim, figures, changes in cells:
@@ -68,7 +74,7 @@ def _lines(table: Table) -> Iterator[dict[str, object]]:
                 "white_box": figures.white_box,
                 "status": "unavailable" if figures.reason else "ok",
                 "reason": figures.reason,
-                "variant": ", ".join([*departures, *changes]),
+                "variant": ", ".join([*non_default_settings, *changes]),
                 "n": figures.n,
                 "clean_acc": figures.clean_acc,
                 **{

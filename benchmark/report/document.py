@@ -6,17 +6,17 @@ from collections.abc import Container, Sequence
 from functools import cached_property
 from itertools import count
 
+from benchmark.analysis.pair_results import PairResults
 from benchmark.analysis.run import Run
-from benchmark.analysis.trials import Trials
 from benchmark.report.figures.charts import learning_curves, result_charts
-from benchmark.report.figures.plates import Plate, plates
+from benchmark.report.figures.image_grids import ImageGrid, image_grids
 from benchmark.report.figures.svg import Chart
 from benchmark.report.table import Grid, tabulate
 from benchmark.report.targets import success_by_target
-from benchmark.report.words.captions import WEAK_BASELINES
-from benchmark.report.words.claims import Scorecard, scorecard
-from benchmark.report.words.differences import Difference, differences
-from benchmark.report.words.provenance import Facts, provenance
+from benchmark.report.text.captions import WEAK_BASELINES
+from benchmark.report.text.claims import Scorecard, scorecard
+from benchmark.report.text.differences import Difference, differences
+from benchmark.report.text.provenance import Facts, provenance
 
 
 class Section:
@@ -31,8 +31,8 @@ class Section:
         self.name = run.manifest.title.partition(": ")[0] + suffix
 
     @cached_property
-    def trials(self) -> Trials:
-        return Trials(self._run)
+    def results(self) -> PairResults:
+        return PairResults(self._run)
 
     @cached_property
     def charts(self) -> list[Chart]:
@@ -40,15 +40,15 @@ class Section:
 
     @cached_property
     def by_target(self) -> tuple[Grid | None, list[Chart]]:
-        return success_by_target(self.table, self.trials)
+        return success_by_target(self.table, self.results)
 
     @cached_property
     def curves(self) -> list[Chart]:
         return learning_curves(self.manifest, self.table.summary)
 
     @cached_property
-    def plates(self) -> list[Plate]:
-        return plates(self.trials, self._run.gallery)
+    def image_grids(self) -> list[ImageGrid]:
+        return image_grids(self.results, self._run.gallery)
 
     @property
     def provenance(self) -> dict[str, Facts]:
@@ -72,7 +72,7 @@ class Report:
 
     @cached_property
     def scorecard(self) -> Scorecard | None:
-        return scorecard([section.trials for section in self.sections.values()])
+        return scorecard([section.results for section in self.sections.values()])
 
     @property
     def differences(self) -> list[Difference]:

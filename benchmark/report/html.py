@@ -2,9 +2,9 @@
 
 from benchmark.report.document import Report
 from benchmark.report.templating import fill
-from benchmark.report.words import names
-from benchmark.report.words.captions import NO_PROOF
-from benchmark.report.words.claims import METHOD, VERDICTS
+from benchmark.report.text import names
+from benchmark.report.text.captions import NO_PROOF
+from benchmark.report.text.claims import METHOD, VERDICTS
 
 
 def render(report: Report) -> str:

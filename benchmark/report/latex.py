@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 
 from benchmark.report.document import Report
-from benchmark.report.listings import Listing
-from benchmark.report.table import Block, Cell, Grid, Table
-from benchmark.report.words.captions import NO_PROOF
+from benchmark.report.plain_tables import PlainTable
+from benchmark.report.table import Block, Grid, Table, TableCell
+from benchmark.report.text.captions import NO_PROOF
 
 START = r"""% Compile this file as it is, or \input it after \usepackage{booktabs,graphicx}.
 \ifdefined\section\def\benchmarkend{}\else
@@ -59,7 +59,7 @@ def _floats(title: str, table: Table) -> Iterator[str]:
         for grid in table.grids
         for blocks in _parts(grid)
     ]
-    tabulars += [(listing.title, _listing(listing)) for listing in table.listings]
+    tabulars += [(plain.title, _plain_table(plain)) for plain in table.plain_tables]
     for index, (subtitle, tabular) in enumerate(tabulars):
         caption = [f"{title}{', continued' * bool(index)}.", f"{subtitle}." * bool(subtitle)]
         caption += [] if index else table.setup
@@ -101,13 +101,13 @@ def _grid(grid: Grid, blocks: list[Block], quoted_as: str) -> list[str]:
     return _tabular("l" + "c" * len(columns), head, body)
 
 
-def _cell(cell: Cell) -> str:
+def _cell(cell: TableCell) -> str:
     return f"{_text(cell.rate)} {_small(f'({cell.interval})')}" if cell.interval else cell.rate
 
 
-def _listing(listing: Listing) -> list[str]:
-    head, *body = (_line(map(_text, row)) for row in (listing.header, *listing.rows))
-    return _tabular(("l" * listing.labels).ljust(len(listing.header), "r"), [head], body)
+def _plain_table(plain: PlainTable) -> list[str]:
+    head, *body = (_line(map(_text, row)) for row in (plain.header, *plain.rows))
+    return _tabular(("l" * plain.labels).ljust(len(plain.header), "r"), [head], body)
 
 
 def _tabular(alignment: str, head: list[str], body: list[str]) -> list[str]:

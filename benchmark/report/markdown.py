@@ -6,10 +6,10 @@ from urllib.parse import quote
 
 from benchmark.report.document import Report, Section
 from benchmark.report.figures.svg import Chart
-from benchmark.report.listings import Listing
-from benchmark.report.table import Cell, Grid
-from benchmark.report.words.captions import NO_PROOF
-from benchmark.report.words.claims import METHOD, VERDICTS, Evidence, Judgement, Scorecard
+from benchmark.report.plain_tables import PlainTable
+from benchmark.report.table import Grid, TableCell
+from benchmark.report.text.captions import NO_PROOF
+from benchmark.report.text.claims import METHOD, VERDICTS, Evidence, Judgement, Scorecard
 
 
 def render(report: Report, charts: str | None = None) -> str:
@@ -75,8 +75,8 @@ def _section(section: Section, links: dict[Chart, str]) -> Iterator[str]:
     yield "\n".join(map(_text, table.setup))
     for grid in table.grids:
         yield from _grid(grid, table.quoted_as)
-    for listing in table.listings:
-        yield from _listing(listing)
+    for plain in table.plain_tables:
+        yield from _plain_table(plain)
     yield _list(table.notes)
     yield from pictures(section.charts)
     if shown := [*(_grid(by_target, "") if by_target else ()), *pictures(rankings)]:
@@ -104,15 +104,15 @@ def _grid(grid: Grid, quoted_as: str) -> Iterator[str]:
         yield _table([_text(block.title), *titles], rows)
 
 
-def _cell(cell: Cell, quoted_as: str) -> str:
+def _cell(cell: TableCell, quoted_as: str) -> str:
     ours = f"**{_text(cell.rate)}** ({cell.interval})" if cell.interval else cell.rate
     return f"{ours}<br>*{quoted_as} {cell.paper}*" if cell.paper else ours
 
 
-def _listing(listing: Listing) -> Iterator[str]:
-    yield f"{_text(listing.title)}."
-    rows = (list(map(_text, row)) for row in listing.rows)
-    yield _table(list(map(_text, listing.header)), rows, listing.labels)
+def _plain_table(plain: PlainTable) -> Iterator[str]:
+    yield f"{_text(plain.title)}."
+    rows = (list(map(_text, row)) for row in plain.rows)
+    yield _table(list(map(_text, plain.header)), rows, plain.labels)
 
 
 def _table(header: list[str], rows: Iterable[list[str]], labels: int = 1) -> str:

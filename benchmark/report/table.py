@@ -17,14 +17,14 @@ from benchmark.analysis.summary import (
     summarise,
 )
 from benchmark.experiments.layout import Metric, Panel
-from benchmark.report.listings import Listing, listings
-from benchmark.report.words import captions, names
-from benchmark.report.words.names import ABSENT
-from benchmark.report.words.robustness import robustness_notes
+from benchmark.report.plain_tables import PlainTable, plain_tables
+from benchmark.report.text import captions, names
+from benchmark.report.text.names import ABSENT
+from benchmark.report.text.robustness import robustness_notes
 
 
 @dataclass(frozen=True)
-class Cell:
+class TableCell:
     measured: Rate | None = None
     quoted: float | None = None
     white_box: bool = False
@@ -50,16 +50,16 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Row:
+class TableRow:
     title: str
     variant: str
-    cells: list[Cell]
+    cells: list[TableCell]
 
 
 @dataclass(frozen=True)
 class Block:
     title: str
-    rows: list[Row]
+    rows: list[TableRow]
 
     @property
     def measured(self) -> bool:
@@ -94,7 +94,7 @@ class Table:
     title: str
     setup: list[str]
     grids: list[Grid]
-    listings: list[Listing]
+    plain_tables: list[PlainTable]
     notes: list[str]
     quoted_as: str
     """Empty if no figure is quoted."""
@@ -111,7 +111,7 @@ def tabulate(run: Run) -> Table:
         title=manifest.title,
         setup=captions.setup(manifest, summary),
         grids=[_grid(manifest, summary, panel) for panel in panels],
-        listings=listings(manifest, summary, worst_cases),
+        plain_tables=plain_tables(manifest, summary, worst_cases),
         notes=[*robustness_notes(run), *captions.notes(manifest, summary)],
         quoted_as=names.quoted(manifest) * has_quotes(manifest),
         manifest=manifest,
@@ -146,14 +146,16 @@ def _grid(manifest: Manifest, summary: list[RowSummary], panel: Panel) -> Grid:
     return Grid(panel.title, columns, blocks)
 
 
-def _row(manifest: Manifest, row: RowSummary, panel: Panel, metric: Metric) -> Row:
-    def cell(figures: Figures) -> Cell:
+def _row(manifest: Manifest, row: RowSummary, panel: Panel, metric: Metric) -> TableRow:
+    def cell(figures: Figures) -> TableCell:
         quoted = paper(manifest, row.info, figures.victims, metric)
-        return Cell(figures.rates.get(metric), quoted, figures.white_box)
+        return TableCell(figures.rates.get(metric), quoted, figures.white_box)
 
     cells = [cell(row.cells[victim]) for victim in panel.victims]
     if panel.shows_mean:
         # Where we have no mean, the paper's covers all that ours would have.
         others = tuple(victim for victim in panel.victims if not row.cells[victim].white_box)
         cells.append(cell(row.means.get(panel, Figures(others, white_box=False))))
-    return Row(names.label(manifest, row.info), names.variant(names.departures(row.info)), cells)
+    return TableRow(
+        names.label(manifest, row.info), names.variant(names.unlabelled_settings(row.info)), cells
+    )

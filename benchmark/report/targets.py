@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
+from benchmark.analysis.pair_results import PairResults
 from benchmark.analysis.rates import Rate
 from benchmark.analysis.summary import by_surrogate, by_target
-from benchmark.analysis.trials import Trials
 from benchmark.report.figures import svg
 from benchmark.report.figures.svg import Axis, Chart, Point, Series
-from benchmark.report.table import Block, Cell, Column, Grid, Row, Table
-from benchmark.report.words import names
-from benchmark.report.words.captions import MOST_TARGETS_NAMED
+from benchmark.report.table import Block, Column, Grid, Table, TableCell, TableRow
+from benchmark.report.text import names
+from benchmark.report.text.captions import MOST_TARGETS_NAMED
 
 
 @dataclass(frozen=True)
@@ -19,33 +19,36 @@ class _Group:
     rows: dict[str, list[Rate]]
 
 
-def success_by_target(table: Table, trials: Trials) -> tuple[Grid | None, list[Chart]]:
-    targets = sorted(set(trials.targets.tolist()))
-    groups = _groups(table, trials) if len(targets) > 1 else []
+def success_by_target(table: Table, results: PairResults) -> tuple[Grid | None, list[Chart]]:
+    targets = sorted(set(results.targets.tolist()))
+    groups = _groups(table, results) if len(targets) > 1 else []
     if not groups or len(targets) > MOST_TARGETS_NAMED:
         return None, [_ranking(group, len(targets), table.manifest.pairs) for group in groups]
     columns = [
-        Column(names.category(table.manifest, target), f"n = {(trials.targets == target).sum()}")
+        Column(names.category(table.manifest, target), f"n = {(results.targets == target).sum()}")
         for target in targets
     ]
     blocks = [
-        Block(group.title, [Row(k, "", list(map(Cell, rates))) for k, rates in group.rows.items()])
+        Block(
+            group.title,
+            [TableRow(k, "", list(map(TableCell, rates))) for k, rates in group.rows.items()],
+        )
         for group in groups
     ]
     return Grid("", columns, blocks), []
 
 
-def _groups(table: Table, trials: Trials) -> list[_Group]:
+def _groups(table: Table, results: PairResults) -> list[_Group]:
     manifest, groups = table.manifest, []
     for surrogate, rows in by_surrogate(table.summary).items():
-        measured = [row.info for row in rows if trials.scored(row.info, list(row.cells))]
+        measured = [row.info for row in rows if results.scored(row.info, list(row.cells))]
         if not measured:
             continue
         everyone = manifest.protocol.victims
-        victims = trials.black_box(measured[0], everyone) or trials.scored(measured[0], everyone)
+        victims = results.black_box(measured[0], everyone) or results.scored(measured[0], everyone)
         where = f"scored on {names.join(names.model(manifest, victim) for victim in victims)}"
         rates = {
-            names.label(manifest, row): list(by_target(trials, row, victims).values())
+            names.label(manifest, row): list(by_target(results, row, victims).values())
             for row in measured
         }
         title = names.heading(names.crafted_on(manifest, surrogate), where)

@@ -1,6 +1,7 @@
 """A table for the terminal. Table 2 fits in 80 columns."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from rich import box
 from rich.console import Group, RenderableType
@@ -8,9 +9,10 @@ from rich.table import Column
 from rich.table import Table as Layout
 from rich.text import Text
 
-from benchmark.report.listings import Listing
+from benchmark.console import results
+from benchmark.report.plain_tables import PlainTable
 from benchmark.report.table import Block, Grid, Table
-from benchmark.report.words.captions import NO_PROOF
+from benchmark.report.text.captions import NO_PROOF
 
 
 def render(table: Table) -> Group:
@@ -28,8 +30,8 @@ def _body(table: Table) -> Iterator[RenderableType]:
             yield from (Text(), _block(grid, block, table.quoted_as))
         # In the headings, these would leave no room for the figures.
         yield from (Text(f"{c.title}: {c.variant}", "dim") for c in grid.columns if c.variant)
-    for listing in table.listings:
-        yield from (Text(), Text(listing.title, "bold"), _listing(listing))
+    for plain in table.plain_tables:
+        yield from (Text(), Text(plain.title, "bold"), _plain_table(plain))
 
 
 def _block(grid: Grid, block: Block, quoted_as: str) -> Layout:
@@ -49,9 +51,9 @@ def _block(grid: Grid, block: Block, quoted_as: str) -> Layout:
     return layout
 
 
-def _listing(listing: Listing) -> Layout:
-    layout = _layout(listing.header, listing.labels, padding=1)
-    for row in listing.rows:
+def _plain_table(plain: PlainTable) -> Layout:
+    layout = _layout(plain.header, plain.labels, padding=1)
+    for row in plain.rows:
         layout.add_row(*map(Text, row))
     return layout
 
@@ -62,3 +64,9 @@ def _layout(titles: list[str], labels: int, padding: int) -> Layout:
         for index, title in enumerate(titles)
     )
     return Layout(*columns, box=box.SIMPLE_HEAD, show_edge=False, padding=(0, padding, 0, 0))
+
+
+def show(table: Table, folder: Path) -> None:
+    """Print a finished run's table, and where its report is."""
+    results.print(render(table))
+    results.print(f"\nReport: {folder / 'report.html'}", soft_wrap=True)

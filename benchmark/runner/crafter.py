@@ -3,20 +3,19 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
 
 from benchmark.attack.budget import accept, batch_of, craft
 from benchmark.attack.generative import GenerativeAttack
-from benchmark.attack.generator import load_generator
+from benchmark.attack.generator import Generator
 from benchmark.attack.interface import Attack, SteppedAttack
 from benchmark.models.classifier import Classifier
 from benchmark.models.hardware import Hardware
-from benchmark.runner.method import Method
 from benchmark.runner.pairs import NO_LABEL
-from benchmark.runner.subject import Subject
+from benchmark.runner.resolved_model import ResolvedModel
 
 
 class GeneratorFile(NamedTuple):
@@ -35,18 +34,16 @@ class Crafter:
     @classmethod
     def load(
         cls,
-        method: Method,
-        surrogate: Subject | None,
-        generators: Sequence[GeneratorFile],
+        attack: Attack,
+        surrogate: ResolvedModel | None,
+        files: Sequence[GeneratorFile],
         hardware: Hardware,
-    ) -> "Crafter":
-        """Each row has a surrogate to itself, since an attack may leave hooks behind."""
-        attack = method.attack
+    ) -> Self:
+        """Each attack gets its own copy of the surrogate, since it may leave hooks in it."""
         if isinstance(attack, GenerativeAttack):
-            attack = attack.using([load_generator(g.path, attack, hardware) for g in generators])
-        if surrogate is None or (
-            method.is_ours and attack.targeted and attack.gradient_passes() == 0
-        ):
+            attack = attack.using([Generator.load(f.path, attack.network, hardware) for f in files])
+        # The built-in attacks that take no gradient never call the surrogate.
+        if surrogate is None or (attack.is_built_in() and attack.gradient_passes() == 0):
             return cls(attack, Classifier(nn.Identity()), hardware)
         return cls(attack, surrogate.surrogate(hardware, attack), hardware)
 
@@ -57,19 +54,19 @@ class Crafter:
         targets: Tensor,
         eps: int,
         seed: int,
-        earlier: Sequence[int] = (),
+        earlier_steps: Sequence[int] = (),
     ) -> Iterator[Tensor]:
-        """8-bit images, on the device: after each `earlier` number of steps, and at the end."""
-        attack, unlabelled = self.attack, bool((labels == NO_LABEL).any())
+        """Yield 8-bit images on the device: after each of `earlier_steps`, and at the end."""
+        attack, has_unlabelled = self.attack, bool((labels == NO_LABEL).any())
         pixels, labels, targets = map(self.hardware.send, (pixels, labels, targets))
         with self.hardware.seeded(seed):
-            if unlabelled and (attack.gradient_passes() or not attack.targeted):
-                # Po-Trip and the untargeted attacks need a class to push away from.
+            if has_unlabelled and attack.gradient_passes():
+                # Some attacks, such as Po-Trip, move away from the label. Use the prediction.
                 with torch.no_grad():
                     labels = self.model(pixels / 255).argmax(1).where(labels == NO_LABEL, labels)
-            if earlier and isinstance(attack, SteppedAttack):
+            if earlier_steps and isinstance(attack, SteppedAttack):
                 batch = batch_of(pixels, labels, targets, eps)
-                for images in attack.snapshots(self.model, batch, [*earlier, attack.steps]):
+                for images in attack.snapshots(self.model, batch, [*earlier_steps, attack.steps]):
                     yield accept(attack, images, pixels, eps)
             else:
                 yield craft(attack, self.model, pixels, labels, targets, eps)

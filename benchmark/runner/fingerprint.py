@@ -10,7 +10,7 @@ from benchmark.plugins import edited_since_import
 from benchmark.sources import OUR_ROOT, read_sources
 
 LIBRARIES = ("torch", "torchvision", "timm", "pillow", "numpy", "scipy")
-INERT = {
+NOT_HASHED = {
     OUR_ROOT / "benchmark" / f"{name}.py"
     for name in (
         "__init__",
@@ -32,7 +32,7 @@ def library_versions() -> dict[str, str]:
 
 def fingerprint(file: Path | str) -> str:
     """Covers the file and its own project's files that it imports, but not their comments."""
-    sources = read_sources(Path(file).resolve(), skip=INERT.__contains__)
+    sources = read_sources(Path(file).resolve(), skip=NOT_HASHED.__contains__)
     if edited_since_import(sources):
         # This process may be running older code than the files hold, so nothing can be reused.
         return uuid.uuid4().hex

@@ -5,33 +5,33 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from benchmark.attack.card import Card
 from benchmark.attack.generative import GenerativeAttack
-from benchmark.attack.generator import read_card
 from benchmark.data.photos import content_digests
 from benchmark.data.sample import sample_photos
 from benchmark.errors import BenchmarkError, Unavailable
 from benchmark.experiments.protocol import Protocol
 from benchmark.files import file_digest
+from benchmark.runner.context import RunContext
 from benchmark.runner.crafter import GeneratorFile
-from benchmark.runner.method import Method
-from benchmark.runner.subject import Subject
-from benchmark.runner.units.training import Training, TrainingSet, plan_training
-from benchmark.runner.workshop import Workshop
+from benchmark.runner.resolved_attack import ResolvedAttack
+from benchmark.runner.resolved_model import ResolvedModel
+from benchmark.runner.units.training import TrainingSet, TrainingUnit, plan_training
+from benchmark.training.card import Card
+from benchmark.training.generator_file import read_card
 
 FEWEST_SAMPLES = 8
 
 
 @dataclass
-class GeneratorSupply:
+class GeneratorFinder:
     protocol: Protocol
-    workshop: Workshop
+    context: RunContext
     targets: Sequence[int]
     scored: Mapping[str, str] | None
     """The names of the images that will be scored, by content; None if they aren't known."""
     dry_run: bool = False
-    training: list[Training] = field(default_factory=list)
-    """The units that `provide` has called for."""
+    training: list[TrainingUnit] = field(default_factory=list)
+    """The generators that `provide` found must be trained."""
 
     def __post_init__(self) -> None:
         self.given = [Path(file).expanduser() for file in self.protocol.generators]
@@ -42,30 +42,31 @@ class GeneratorSupply:
             self._refuse_overlap(self.data.contents, "--train-data")
 
     def provide(
-        self, method: Method, attack: GenerativeAttack, surrogate: Subject
+        self, resolved: ResolvedAttack, attack: GenerativeAttack, surrogate: ResolvedModel
     ) -> list[GeneratorFile]:
-        """Generators for every target, or `Unavailable`."""
-        files, lack = self._find(method, attack, surrogate)
+        """Return generators for every target, or raise `Unavailable`."""
+        files, lack = self._find(resolved, attack, surrogate)
         wanted = set(self.targets).difference(*(file.targets for file in files))
         if not wanted:
             return files
-        if data := self.data or (attack.has_own_recipe and self._spare_samples):
+        if data := self.data or (None if attack.uses_profile_recipe else self._spare_samples):
             if surrogate.gradient_fault:
                 raise Unavailable(surrogate.gradient_fault)
             # Groups are of all the protocol's targets, so that they don't depend on --images.
             served = set(self.targets) - wanted
             pool = sorted(wanted.union(self.protocol.targets) - served)
-            units = plan_training(self.workshop, self.protocol, method, surrogate, data, pool)
-            self.training += (units := [u for u in units if wanted.intersection(u.targets)])
+            units = plan_training(self.context, self.protocol, resolved, surrogate, data, pool)
+            units = [unit for unit in units if wanted.intersection(unit.targets)]
+            self.training += units
             return files + [GeneratorFile(unit.path, unit.key, unit.targets) for unit in units]
         if any(file.path in self.given for file in files):
             raise BenchmarkError(
-                f"The generators given for {method.name} lack class {min(wanted)}. "
+                f"The generators given for {resolved.name} lack class {min(wanted)}. "
                 "Name their classes with --target, or add --train-data to train the rest."
             )
         lack = lack or f"class {min(wanted)} on {surrogate.model.title}"
         raise Unavailable(
-            f"{method.title} ships no generator for {lack}. Add --train-data to train one."
+            f"{resolved.title} ships no generator for {lack}. Add --train-data to train one."
         )
 
     def check_all_used(self) -> None:
@@ -73,39 +74,42 @@ class GeneratorSupply:
             raise BenchmarkError(f"--generator {path} fits no row: {why}. Match it, or drop it.")
 
     def _find(
-        self, method: Method, attack: GenerativeAttack, surrogate: Subject
+        self, resolved: ResolvedAttack, attack: GenerativeAttack, surrogate: ResolvedModel
     ) -> tuple[list[GeneratorFile], str]:
-        """The files that fit, and what the nearest of the others lacks for a class left over."""
+        """Return the matching files and, if a target has none, what the closest file lacks."""
         files, wanted, near_misses = [], set(self.targets), []
         for path in [*self.given, *([] if self.data else attack.shipped())]:
             card = read_card(path)
-            if card.attack != method.base or wanted.isdisjoint(card.targets):
+            if card.attack != resolved.base or wanted.isdisjoint(card.targets):
                 continue
-            if misfits := self._misfits(card, attack, surrogate, path not in self.given):
-                near_misses.append((misfits, card.targets))
+            if mismatches := self._mismatches(card, attack, surrogate, path not in self.given):
+                near_misses.append((mismatches, card.targets))
                 if path in self.unused:
-                    self.unused[path] = f"it wasn't trained for {misfits[0]}"
+                    self.unused[path] = f"it wasn't trained for {mismatches[0]}"
                 continue
             self._refuse_overlap(card.photos, f"the training photos of {path.name}")
             files.append(GeneratorFile(path, file_digest(path), card.targets))
             wanted -= set(card.targets)
             self.unused.pop(path, None)
-        lacks = [misfits for misfits, targets in near_misses if min(wanted, default=-1) in targets]
+        lacks = [
+            mismatches for mismatches, targets in near_misses if min(wanted, default=-1) in targets
+        ]
         return files, min(lacks, key=len, default=[""])[0]
 
-    def _misfits(
-        self, card: Card, attack: GenerativeAttack, surrogate: Subject, shipped: bool
+    def _mismatches(
+        self, card: Card, attack: GenerativeAttack, surrogate: ResolvedModel, shipped: bool
     ) -> list[str]:
-        # At ε = 0 the ball is a point, and every generator returns the clean image.
-        return [
-            *[surrogate.model.title] * (card.surrogate_sha256 != surrogate.sha256),
-            *[f"ε = {self.protocol.eps}"] * (self.protocol.eps not in (0, card.eps)),
-            *attack.misfits(type(attack).parse(card.settings), shipped),
-        ]
+        mismatches = []
+        if card.surrogate_sha256 != surrogate.sha256:
+            mismatches.append(surrogate.model.title)
+        # At ε = 0, every generator returns the clean image.
+        if self.protocol.eps not in (0, card.eps):
+            mismatches.append(f"ε = {self.protocol.eps}")
+        return mismatches + attack.mismatches(attack.from_card(card), shipped)
 
     @cached_property
     def _spare_samples(self) -> TrainingSet | None:
-        """The sample photos that aren't being scored, if there are enough to learn from."""
+        """The sample photos that aren't being scored, if there are enough to train on."""
         if self.scored is None or self.protocol.eps == 0:
             return None
         photos = sample_photos()

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from benchmark.data.classes import Classes
-from benchmark.data.photos import Photo, Survey, prepare, survey
+from benchmark.data.photos import ImageInfo, Photo, prepare, read_info
 from benchmark.data.sets import open_set, pending_download
 from benchmark.errors import BenchmarkError
 from benchmark.experiments.protocol import Protocol
@@ -36,7 +36,7 @@ class Pair(NamedTuple):
 
 @dataclass(frozen=True)
 class Shard:
-    """Pairs of one shape."""
+    """Up to 20 pairs of an image and a target, all of one shape."""
 
     pairs: Sequence[Pair]
 
@@ -63,9 +63,9 @@ class Selection:
     pairs: list[Pair]
     set_size: int
     left_out: int
-    """Pairs whose target is the image's true class."""
+    """The number of pairs whose target is the image's true class."""
     unpaired: list[Pair]
-    """One of those for each image that has no other. Clean accuracy counts these images too."""
+    """The images that have no other pair. They aren't attacked, but count in clean accuracy."""
 
     @property
     def targets(self) -> list[int]:
@@ -88,16 +88,21 @@ def shards_of(pairs: Sequence[Pair]) -> list[Shard]:
 
 
 def select_pairs(
-    protocol: Protocol, classes: Classes, class_count: int, dry_run: bool = False
+    protocol: Protocol,
+    classes: Classes,
+    class_count: int,
+    dry_run: bool = False,
+    photos: Sequence[Photo] = (),
 ) -> Selection:
+    """`photos` that were passed from Python take the place of the protocol's set."""
     rows, size = protocol.rows, protocol.size
     if dry_run and pending_download(protocol.data):
         # Enough to count the work, without downloading anything.
         everything = [Photo(Path(), str(row), target=0) for row in range(1000)]
-        surveys = [Survey(photo.name, size, size) for photo in everything[rows]]
+        infos = [ImageInfo(photo.name, size, size) for photo in everything[rows]]
     else:
-        everything = open_set(protocol.data, "val", protocol.seed, classes.find)
-        surveys = survey(everything[rows])
+        everything = list(photos) or open_set(protocol.data, "val", protocol.seed, classes.find)
+        infos = read_info(everything[rows])
     for photo in everything[rows]:
         require_utf8(photo.name)
     if protocol.images and rows.stop > len(everything):
@@ -107,7 +112,7 @@ def select_pairs(
         )
     pairs = [
         Pair(photo, found.content, target, (size, size) if protocol.crop else found.shape_at(size))
-        for row, (photo, found) in enumerate(zip(everything[rows], surveys, strict=True))
+        for row, (photo, found) in enumerate(zip(everything[rows], infos, strict=True))
         for target in _targets(protocol, rows.start + row, photo, class_count)
     ]
     kept = [pair for pair in pairs if pair.target != pair.label]
@@ -119,7 +124,7 @@ def select_pairs(
 
 
 def _targets(protocol: Protocol, row: int, photo: Photo, class_count: int) -> Sequence[int]:
-    """By the row in the whole set, so that an image keeps its target in any slice."""
+    """`row` counts from the start of the set, so that an image keeps its target in any slice."""
     match protocol.assignment:
         case "all":
             return protocol.targets

@@ -1,75 +1,75 @@
-"""From a Protocol to its units. Whatever can be refused is refused here, before any long work."""
+"""From a Protocol to its units. Invalid requests are refused here, before any long work."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import cast
 
 from benchmark.attack.generative import GenerativeAttack
-from benchmark.attack.given import Given
 from benchmark.data.classes import Classes
-from benchmark.data.photos import prepare
+from benchmark.data.photos import Photo, prepare
 from benchmark.errors import BenchmarkError, Unavailable
 from benchmark.experiments.protocol import NO_SURROGATE, Protocol
 from benchmark.models.examination.gradients import IMAGES, failed_checks
 from benchmark.models.lookup import check_classes
 from benchmark.models.model import Model
+from benchmark.runner.context import RunContext
 from benchmark.runner.crafter import GeneratorFile
-from benchmark.runner.generators import GeneratorSupply
-from benchmark.runner.method import Method
+from benchmark.runner.generators import GeneratorFinder
+from benchmark.runner.given import Given
 from benchmark.runner.pairs import Selection, Shard, select_pairs, shards_of
-from benchmark.runner.subject import Subject
-from benchmark.runner.units.asking import Asking
-from benchmark.runner.units.crafting import Crafting
-from benchmark.runner.units.direct import DirectAttack
-from benchmark.runner.units.importing import Importing, plan_imports
-from benchmark.runner.units.scoring import Scoring
-from benchmark.runner.units.training import Training, TrainingSet, plan_training
+from benchmark.runner.resolved_attack import ResolvedAttack
+from benchmark.runner.resolved_model import ResolvedModel
+from benchmark.runner.units.cloud_scoring import CloudScoringUnit
+from benchmark.runner.units.crafting import CraftingUnit
+from benchmark.runner.units.direct import DirectAttackUnit
+from benchmark.runner.units.importing import ImportUnit, plan_imports
+from benchmark.runner.units.scoring import ScoringUnit
+from benchmark.runner.units.training import TrainingSet, TrainingUnit, plan_training
 from benchmark.runner.units.unit import Unit
-from benchmark.runner.workshop import Workshop
 
 
 @dataclass
-class Row:
+class PlannedRow:
     """One attack on one surrogate. With a `reason`, it is unavailable and has no units."""
 
     surrogate: str
-    method: Method
+    attack: ResolvedAttack
     reason: str = ""
     generators: Sequence[GeneratorFile] = ()
     images: Sequence[Unit] = ()
-    """What crafts or imports each shard."""
-    scoring: dict[str, list[Scoring]] = field(default_factory=dict)
+    """For each shard, the unit that crafts or imports it."""
+    scoring: dict[str, list[ScoringUnit]] = field(default_factory=dict)
     """By victim, one for each shard."""
 
 
 @dataclass
 class Plan:
-    """Units come in an order that loads each model as seldom as it can."""
+    """All the units of a run, in an order that loads each model as few times as possible."""
 
     protocol: Protocol
-    workshop: Workshop
+    context: RunContext
     classes: Classes
     selection: Selection
     models: dict[str, Model]
-    subjects: dict[str, Subject] = field(default_factory=dict)
-    """The models whose weights can be had."""
+    available: dict[str, ResolvedModel] = field(default_factory=dict)
+    """The models whose weights are here or can be downloaded."""
     missing: dict[str, str] = field(default_factory=dict)
     """The others, with the reason."""
-    clean: dict[str, list[Scoring]] = field(default_factory=dict)
-    unpaired: dict[str, list[Scoring]] = field(default_factory=dict)
+    clean: dict[str, list[ScoringUnit]] = field(default_factory=dict)
+    unpaired: dict[str, list[ScoringUnit]] = field(default_factory=dict)
     """The same for the images that already show their target."""
-    direct: dict[str, list[DirectAttack]] = field(default_factory=dict)
+    direct: dict[str, list[DirectAttackUnit]] = field(default_factory=dict)
     """By victim, one for each shard of the labelled images."""
-    training: list[Training] = field(default_factory=list)
-    rows: list[Row] = field(default_factory=list)
+    training: list[TrainingUnit] = field(default_factory=list)
+    rows: list[PlannedRow] = field(default_factory=list)
 
     @property
     def importing(self) -> list[Unit]:
-        return [unit for row in self.rows for unit in row.images if isinstance(unit, Importing)]
+        return [unit for row in self.rows for unit in row.images if isinstance(unit, ImportUnit)]
 
     @property
     def crafting(self) -> list[Unit]:
-        units = [unit for row in self.rows for unit in row.images if isinstance(unit, Crafting)]
+        units = [unit for row in self.rows for unit in row.images if isinstance(unit, CraftingUnit)]
         covered = {short for unit in units if not unit.done for short in unit.shorter}
         return [unit for unit in units if unit not in covered]
 
@@ -85,7 +85,7 @@ class Plan:
         return [*self.importing, *clean, *self.training, *self.crafting, *self.scoring, *direct]
 
     def clean_predictions(self, model: str) -> dict[str, int]:
-        """By image, once they are in the store."""
+        """Return the predictions by image. Their units must be done."""
         return {
             pair.photo.name: prediction
             for unit in (*self.clean[model], *self.unpaired[model])
@@ -102,144 +102,164 @@ class Plan:
 
 
 def make_plan(
-    protocol: Protocol, workshop: Workshop, dry_run: bool = False, asks_to_pay: bool = False
+    protocol: Protocol,
+    context: RunContext,
+    dry_run: bool = False,
+    asks_to_pay: bool = False,
+    photos: Sequence[Photo] = (),
 ) -> Plan:
-    """A dry run downloads nothing, and takes it that every download would work.
+    """A dry run downloads nothing, and assumes that every download would work.
 
     Only a caller that `asks_to_pay` before it executes the plan may have a paid victim.
+    `photos` that were passed from Python take the place of the protocol's set.
     """
-    models = workshop.models(protocol)
+    models = context.models(protocol)
     if not asks_to_pay and (paid := [name for name, model in models.items() if model.is_paid]):
         raise BenchmarkError(f"{paid[0]} charges for each image. Use it with `benchmark score`.")
     check_classes(list(models.values()), protocol.targets)
     count = next(iter(models.values())).classes
     classes = Classes.of(count, protocol.classes)
-    selection = select_pairs(protocol, classes, count, dry_run)
+    selection = select_pairs(protocol, classes, count, dry_run, photos)
     check_classes(list(models.values()), selection.targets, [p.label for p in selection.pairs])
-    methods = [Method.of(choice, selection.targets) for choice in protocol.attacks]
-    _check_roles(protocol, methods, models)
-    scored = {pair.content: pair.photo.name for pair in selection.pairs}
-    supply = GeneratorSupply(protocol, workshop, selection.targets, scored, dry_run)
+    attacks = [
+        ResolvedAttack.of(choice, selection.targets, context.attacks) for choice in protocol.attacks
+    ]
+    _check_roles(protocol, attacks, models)
+    # A tensor may be a resized copy of a training photo, which its hash doesn't show.
+    scored = None if photos else {pair.content: pair.photo.name for pair in selection.pairs}
+    finder = GeneratorFinder(protocol, context, selection.targets, scored, dry_run)
 
-    plan = Plan(protocol, workshop, classes, selection, models, training=supply.training)
+    plan = Plan(protocol, context, classes, selection, models, training=finder.training)
     for name, model in models.items():
         try:
-            plan.subjects[name] = Subject.of(model, protocol, dry_run)
+            plan.available[name] = ResolvedModel.of(model, protocol, dry_run)
         except Unavailable as error:
             plan.missing[name] = str(error)
-    for name in plan.subjects:
+    for name in plan.available:
         plan.clean[name] = [_scoring(plan, name, shard) for shard in selection.shards]
         plan.unpaired[name] = [_scoring(plan, name, s) for s in shards_of(selection.unpaired)]
     if not dry_run:
-        _check_gradients(plan, methods)
+        _check_gradients(plan, attacks)
     if protocol.direct_attacks and selection.labelled:
-        victims = (name for name in protocol.victims if name in plan.subjects)
-        plan.direct = {name: _direct_attacks(plan, plan.subjects[name]) for name in victims}
+        victims = (name for name in protocol.victims if name in plan.available)
+        plan.direct = {name: _direct_attacks(plan, plan.available[name]) for name in victims}
 
     # An attack that needs no surrogate has one row, however many there are.
-    free = [(NO_SURROGATE, method) for method in methods if not method.attack.needs_surrogate]
-    bound = [(s, m) for s in protocol.surrogates for m in methods if m.attack.needs_surrogate]
-    plan.rows = [_row(plan, supply, surrogate, method) for surrogate, method in (*bound, *free)]
-    supply.check_all_used()
+    rows = [(s, a) for s in protocol.surrogates for a in attacks if a.instance.needs_surrogate]
+    rows += [(NO_SURROGATE, attack) for attack in attacks if not attack.instance.needs_surrogate]
+    plan.rows = [_row(plan, finder, surrogate, attack) for surrogate, attack in rows]
+    finder.check_all_used()
     _share_steps(plan.rows)
     return plan
 
 
-def plan_generators(protocol: Protocol, workshop: Workshop, dry_run: bool) -> list[Training]:
-    """Those of the first attack on the first surrogate, trained on `data`."""
-    models, method = workshop.models(protocol), Method.of(protocol.attacks[0], protocol.targets)
+def plan_generators(protocol: Protocol, context: RunContext, dry_run: bool) -> list[TrainingUnit]:
+    """Return the units that train the first attack on the first surrogate, with `data`."""
+    models = context.models(protocol)
+    attack = ResolvedAttack.of(protocol.attacks[0], protocol.targets, context.attacks)
     check_classes(list(models.values()), protocol.targets)
-    _check_roles(protocol, [method], models)
+    _check_roles(protocol, [attack], models)
     data = TrainingSet.open(protocol.data, protocol, dry_run)
-    surrogate = Subject.of(models[protocol.surrogates[0]], protocol, dry_run)
+    surrogate = ResolvedModel.of(models[protocol.surrogates[0]], protocol, dry_run)
     if surrogate.model.examination and not dry_run:
         pixels = prepare(data.photos[:IMAGES], protocol.size)
-        surrogate.failed_checks = failed_checks(surrogate.model, pixels, workshop.hardware)
-    return plan_training(workshop, protocol, method, surrogate, data, protocol.targets)
+        surrogate.failed_checks = failed_checks(surrogate.model, pixels, context.hardware)
+    return plan_training(context, protocol, attack, surrogate, data, protocol.targets)
 
 
-def _check_roles(protocol: Protocol, methods: list[Method], models: dict[str, Model]) -> None:
-    if untargeted := [method.title for method in methods if not method.attack.targeted]:
+def _check_roles(
+    protocol: Protocol, attacks: list[ResolvedAttack], models: dict[str, Model]
+) -> None:
+    if untargeted := [
+        attack.title for attack in attacks if "targeted" not in attack.instance.goals
+    ]:
         raise BenchmarkError(
             f"{untargeted[0]} aims at no target, so it can't be a row. `--experiment robustness` "
             "runs it on each victim, as does listing it in an experiment's direct_attacks."
         )
-    needy = [method.title for method in methods if method.attack.needs_surrogate]
-    if bool(needy) != (protocol.surrogates != (NO_SURROGATE,)):
+    need_model = [attack.title for attack in attacks if attack.instance.needs_surrogate]
+    if bool(need_model) != (protocol.surrogates != (NO_SURROGATE,)):
         raise BenchmarkError(
-            f"{needy[0]} needs a model to craft on. Name one with --surrogate."
-            if needy
-            else f"{methods[0].title} uses no surrogate. Give --surrogate {NO_SURROGATE}."
+            f"{need_model[0]} needs a model to craft on. Name one with --surrogate."
+            if need_model
+            else f"{attacks[0].title} uses no surrogate. Give --surrogate {NO_SURROGATE}."
         )
-    for name in protocol.surrogates if needy else ():
+    for name in protocol.surrogates if need_model else ():
         if name not in models or not models[name].has_gradients:
             raise BenchmarkError(f"{name} can only be a victim. Choose another --surrogate.")
 
 
-def _check_gradients(plan: Plan, methods: list[Method]) -> None:
-    """Those of the surrogates, and of the victims too if they are attacked directly."""
+def _check_gradients(plan: Plan, attacks: list[ResolvedAttack]) -> None:
+    """Check the gradients of the surrogates, and of any victim that is attacked directly."""
     protocol = plan.protocol
     attacked = protocol.victims if protocol.direct_attacks else ()
-    for name, subject in plan.subjects.items():
-        model = subject.model
+    for name, resolved in plan.available.items():
+        model = resolved.model
         if name in (*protocol.surrogates, *attacked) and (model.examination or model.backbone):
             pixels = plan.selection.shards[0].pixels(slice(IMAGES))
-            subject.failed_checks = failed_checks(model, pixels, plan.workshop.hardware)
+            resolved.failed_checks = failed_checks(model, pixels, plan.context.hardware)
         # For a victim, the run goes on, so that it can report the check.
-        is_needed = name not in attacked and any(method.needs_gradient for method in methods)
-        if is_needed and "no_gradient" in subject.failed_checks:
-            raise BenchmarkError(subject.gradient_fault)
+        is_needed = name not in attacked and any(attack.needs_gradient for attack in attacks)
+        if is_needed and "no_gradient" in resolved.failed_checks:
+            raise BenchmarkError(resolved.gradient_fault)
 
 
-def _direct_attacks(plan: Plan, victim: Subject) -> list[DirectAttack]:
-    """Without a gradient, only the attacks that need none. No attack here suits a random model."""
-    methods = [Method.of(choice, ()) for choice in plan.protocol.direct_attacks]
-    if targeted := [method.title for method in methods if method.attack.targeted]:
+def _direct_attacks(plan: Plan, victim: ResolvedModel) -> list[DirectAttackUnit]:
+    """A model without a gradient gets only attacks that need none. A random one gets none."""
+    attacks = [
+        ResolvedAttack.of(choice, (), plan.context.attacks)
+        for choice in plan.protocol.direct_attacks
+    ]
+    if targeted := [attack.title for attack in attacks if "targeted" in attack.instance.goals]:
         raise BenchmarkError(f"{targeted[0]} is targeted. Move it from direct_attacks to attacks.")
     if victim.model.is_random:
-        methods = []
+        attacks = []
     elif victim.gradient_fault or not victim.model.has_gradients:
-        methods = [method for method in methods if not method.attack.gradient_passes()]
+        attacks = [attack for attack in attacks if not attack.instance.gradient_passes()]
     shards, eps = shards_of(plan.selection.labelled), plan.protocol.eps
-    return [DirectAttack(plan.workshop, victim, methods, shard, eps) for shard in shards]
+    return [DirectAttackUnit(plan.context, victim, attacks, shard, eps) for shard in shards]
 
 
-def _row(plan: Plan, supply: GeneratorSupply, surrogate: str, method: Method) -> Row:
-    protocol, shards, attack = plan.protocol, plan.selection.shards, method.attack
-    victims = [name for name in protocol.victims if name in plan.subjects]
+def _row(plan: Plan, finder: GeneratorFinder, surrogate: str, attack: ResolvedAttack) -> PlannedRow:
+    protocol, shards, instance = plan.protocol, plan.selection.shards, attack.instance
+    victims = [name for name in protocol.victims if name in plan.available]
     if surrogate in plan.missing or not victims:
         reason = plan.missing.get(surrogate) or plan.missing[protocol.victims[0]]
-        return Row(surrogate, method, reason)
-    row, subject = Row(surrogate, method), plan.subjects.get(surrogate)
-    if subject and subject.gradient_fault and method.needs_gradient:
-        return Row(surrogate, method, subject.gradient_fault)
-    if subject and isinstance(attack, GenerativeAttack):
+        return PlannedRow(surrogate, attack, reason)
+    row, resolved = PlannedRow(surrogate, attack), plan.available.get(surrogate)
+    if resolved and resolved.gradient_fault and attack.needs_gradient:
+        return PlannedRow(surrogate, attack, resolved.gradient_fault)
+    if resolved and isinstance(instance, GenerativeAttack):
         try:
-            row.generators = supply.provide(method, attack, subject)
+            row.generators = finder.provide(attack, instance, resolved)
         except Unavailable as error:
-            return Row(surrogate, method, str(error))
-    if isinstance(attack, Given):
-        row.images = plan_imports(plan.workshop, attack.folder, shards, protocol.eps)
+            return PlannedRow(surrogate, attack, str(error))
+    if isinstance(instance, Given):
+        row.images = plan_imports(plan.context, instance.folder, shards, protocol.eps)
     else:
         files = row.generators
-        row.images = [Crafting(plan.workshop, protocol, method, subject, files, s) for s in shards]
+        row.images = [
+            CraftingUnit(plan.context, protocol, attack, resolved, files, s) for s in shards
+        ]
     for name in victims:
         crafted = zip(shards, row.images, strict=True)
         row.scoring[name] = [_scoring(plan, name, shard, unit.key) for shard, unit in crafted]
     return row
 
 
-def _scoring(plan: Plan, name: str, shard: Shard, crafted: str | None = None) -> Scoring:
+def _scoring(plan: Plan, name: str, shard: Shard, crafted: str | None = None) -> ScoringUnit:
     if plan.models[name].is_paid:
-        return Asking(plan.workshop, plan.subjects[name], shard, crafted, plan.classes)
-    return Scoring(plan.workshop, plan.subjects[name], shard, crafted)
+        return CloudScoringUnit(plan.context, plan.available[name], shard, crafted, plan.classes)
+    return ScoringUnit(plan.context, plan.available[name], shard, crafted)
 
 
-def _share_steps(rows: list[Row]) -> None:
+def _share_steps(rows: list[PlannedRow]) -> None:
     """Rows that differ only in their number of steps are snapshots of one run."""
     for row in rows:
-        alike = (r for r in rows if r.surrogate == row.surrogate and row.method.continues(r.method))
-        shorter = {other.method.attack.gradient_passes(): other.images for other in alike}
+        alike = (r for r in rows if r.surrogate == row.surrogate and row.attack.continues(r.attack))
+        shorter = {other.attack.instance.gradient_passes(): other.images for other in alike}
         for shard, unit in enumerate(row.images):
-            if isinstance(unit, Crafting):
-                unit.shorter = [cast(Crafting, shorter[steps][shard]) for steps in sorted(shorter)]
+            if isinstance(unit, CraftingUnit):
+                unit.shorter = [
+                    cast(CraftingUnit, shorter[steps][shard]) for steps in sorted(shorter)
+                ]

@@ -8,8 +8,8 @@ from benchmark.attack.budget import craft, project
 from benchmark.attack.generative import GenerativeAttack
 from benchmark.attack.generator import Generator
 from benchmark.attack.interface import Attack, Batch
-from benchmark.attack.lookup import attack_class
 from benchmark.errors import BenchmarkError
+from benchmark.experiments.attack_lookup import attack_class
 from benchmark.experiments.files import attack_references
 from benchmark.models.hardware import Hardware
 from lfaa.swap import Swap
@@ -83,8 +83,8 @@ def test_no_attack_leaves_a_tensor_behind_on_the_cpu(name):
     attack = Swap() if name == "swap" else small(name)
     if isinstance(attack, GenerativeAttack):
         generator = attack.network(6, (0, 4)).to("meta")
-        images = attack.teacher(tinted().to("meta"), lambda _: tensors[0]).judge(
-            attack.propose(generator, tensors[0], tensors[2], 0.1), 10**6
+        images = attack.training.curriculum(tinted().to("meta"), lambda _: tensors[0]).logits(
+            attack.generate(generator, tensors[0], tensors[2], 0.1), 10**6
         )
     else:
         images = attack.craft(tinted().eval().to("meta"), Batch(*tensors, 0.1))

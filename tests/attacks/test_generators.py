@@ -5,14 +5,14 @@ import torch
 import torch.nn.functional as F
 from plain import PlainGenerator
 
-from baselines.c_gsp import CGSP
-from baselines.cda import CDA
-from benchmark.attack.generator import read_card
+from baselines.generative.c_gsp import CGSP
+from baselines.generative.cda import CDA
 from benchmark.attack.interface import Batch
-from benchmark.attack.layers import Dropout
-from benchmark.attack.network import Network
 from benchmark.experiments.files import read_recipe
+from benchmark.generators.layers import Dropout
+from benchmark.generators.network import ResNetGenerator
 from benchmark.models.catalogue import CATALOGUE
+from benchmark.training.generator_file import read_card
 from lfaa.attack import LFAA
 from lfaa.frequency import low_pass
 
@@ -32,13 +32,13 @@ def test_the_default_network_is_the_papers(attack, count):
 def test_official_layouts_load(shared, name):
     layout = json.loads((shared / f"specs/{name}_generator_keys.json").read_text())
     state = {key: torch.rand(shape) / 100 for key, shape in layout.items()}
-    network = Network.from_official(state)
+    network = ResNetGenerator.from_official(state)
     assert network.state_dict()["resblock6.block.6.weight"].equal(state["resblock6.block.6.weight"])
     assert network(IMAGES, torch.tensor([62, 150])).isfinite().all()
 
 
 def test_the_network_computes_what_plain_pytorch_does():
-    ours, plain = Network(dropout=0, classes=1000), PlainGenerator(dropout=0)
+    ours, plain = ResNetGenerator(dropout=0, classes=1000), PlainGenerator(dropout=0)
     for own, theirs in zip(ours.state_dict().values(), plain.state_dict().values(), strict=True):
         theirs.copy_(own)
     images, targets = IMAGES[..., :20, :24].double(), torch.tensor([62, 150])
@@ -59,7 +59,7 @@ def test_dropout_drops_each_feature_by_itself_and_keeps_the_mean():
 
 
 def test_at_299_px_the_first_row_and_last_column_go():
-    network, raw = Network(width=2, blocks=1).eval(), []
+    network, raw = ResNetGenerator(width=2, blocks=1).eval(), []
     network.blockf.register_forward_hook(lambda *call: raw.append(call[-1]))
     pattern = network(torch.rand(1, 3, 299, 299), torch.tensor([0]))
     torch.testing.assert_close(pattern, raw[0][..., 1:, :-1].tanh())
@@ -78,7 +78,7 @@ def test_low_pass_is_equation_3(padding, mode):
 @pytest.mark.parametrize(("attack", "centre"), [(CDA, 1), (CGSP, 0.2042), (LFAA, 0.2042)])
 def test_who_smooths_its_pattern(attack, centre):
     black, impulse = torch.zeros(1, 3, 21, 21), F.pad(torch.ones(1, 3, 1, 1), [10] * 4)
-    proposal = attack().propose(lambda *_: impulse, black, None, EPS)
+    proposal = attack().generate(lambda *_: impulse, black, None, EPS)
     expected = attack().compose(black, torch.full_like(black, centre), EPS)
     torch.testing.assert_close(proposal[..., 10, 10], expected[..., 10, 10])
 
@@ -104,7 +104,7 @@ def test_each_rule_composes_as_its_paper_says():
         return torch.full_like(images, 0.5)
 
     def inside(attack):
-        return attack.propose(half, IMAGES, None, EPS)[..., 1:-1, 1:-1]
+        return attack.generate(half, IMAGES, None, EPS)[..., 1:-1, 1:-1]
 
     torch.testing.assert_close(inside(CDA()), torch.full((2, 3, 38, 50), 0.75))
     torch.testing.assert_close(inside(CGSP()), (IMAGES + EPS / 2)[..., 1:-1, 1:-1])
@@ -120,5 +120,5 @@ def test_shipped_generators_share_one_recipe_and_budget(attack):
         own = [card for card in cards if card.surrogate_sha256 == CATALOGUE[surrogate].sha256]
         assert sorted(card.targets[0] for card in own) == FOUR
     for card in cards:
-        assert attack(**card.settings) == recipe
+        assert attack.from_card(card) == recipe
         assert card.curve[-1].seen >= 50_000

@@ -3,15 +3,15 @@ import torch
 import torch.nn.functional as F
 from toys import blind, tinted
 
-from baselines.ce import CE
-from baselines.dim import DIM
-from baselines.diversity import enlarge_and_pad
-from baselines.logits import Logits
-from baselines.mi_fgsm import MIFGSM
-from baselines.po_trip import PoTrip, poincare_distance
-from baselines.tim import TIM
+from baselines.iterative.ce import CE
+from baselines.iterative.dim import DIM
+from baselines.iterative.diversity import enlarge_and_pad
+from baselines.iterative.logits import Logits
+from baselines.iterative.mi_fgsm import MIFGSM
+from baselines.iterative.po_trip import PoTrip, poincare_distance
+from baselines.iterative.tim import TIM
 from benchmark.attack.budget import craft
-from benchmark.attack.filters import gaussian
+from benchmark.attack.filters import blur
 from benchmark.attack.interface import Batch
 from benchmark.errors import BenchmarkError
 
@@ -42,7 +42,7 @@ def test_smoothing_kernels():
     found = Logits().smooth(impulse)[0, 0, 8:13, 8:13]
     torch.testing.assert_close(found, five.outer(five), atol=1e-5, rtol=0)
     assert TIM().smooth(impulse)[0, 0, 10, 10].sqrt() == pytest.approx(0.17118, abs=1e-5)
-    three = gaussian(3, 1).outer(gaussian(3, 1))
+    three = blur(torch.tensor([[0.0, 0, 0], [0, 1, 0], [0, 0, 0]]), size=3, sigma=1)
     assert [three[1, 1], three[0, 1], three[0, 0]] == pytest.approx(
         [0.2042, 0.1238, 0.0751], abs=5e-5
     )

@@ -4,10 +4,10 @@ import torch.nn.functional as F
 from torch import nn
 from toys import tinted
 
-from baselines.cfm import CFM
-from baselines.diversity import enlarge_and_pad
-from baselines.po_trip import PoTrip, poincare_distance
-from baselines.s4st import S4ST, _strips
+from baselines.iterative.cfm import CFM
+from baselines.iterative.diversity import enlarge_and_pad
+from baselines.iterative.po_trip import PoTrip, poincare_distance
+from baselines.iterative.s4st import S4ST, _strips
 from benchmark.attack.budget import craft
 from benchmark.attack.interface import Batch
 from benchmark.attack.mixup import FeatureMixup
@@ -54,7 +54,7 @@ def test_cfm_mixes_clean_features_into_narrow_layers_only():
 def test_cfm_draws_a_share_for_each_token_of_a_transformer():
     torch.manual_seed(0)
     layer = torch.nn.Linear(8, 8)
-    mixer = FeatureMixup(layer, torch.zeros(2, 5, 8), shrink=16, most=0.75)
+    mixer = FeatureMixup(layer, torch.zeros(2, 5, 8), downscale=16, max_share=0.75)
     plain = F.linear(tokens := torch.rand(2, 5, 8), layer.weight)
     mixer.chance = 1
     shares = 1 - (layer(tokens) - layer.bias) / plain

@@ -4,8 +4,8 @@ import pytest
 import torch
 from networks import made_up
 
-from benchmark.attack.generator import read_card
 from benchmark.models.classifier import Classifier
+from benchmark.training.generator_file import read_card
 from lfaa.frequency import low_pass
 from lfaa.plus.attack import LFAAPlus
 
@@ -17,33 +17,37 @@ TOY = "lfaa-plus@tile=8,high_pass=false,reach=1,loss=margin,budget=120"
 
 def test_it_starts_as_equation_4():
     attack, targets = LFAAPlus(high_pass=False), torch.tensor([7] * 4)
-    painter = attack.network(10, [7]).eval()
-    pattern = attack.reach * EPS * painter.texture(IMAGES, targets)
+    generator = attack.network(10, [7]).eval()
+    pattern = attack.generator.reach * EPS * generator.texture(IMAGES, targets)
     expected = (pattern + low_pass(IMAGES, attack.k)).clamp(IMAGES - EPS, IMAGES + EPS)
-    torch.testing.assert_close(attack.propose(painter, IMAGES, targets, EPS), expected)
+    torch.testing.assert_close(attack.generate(generator, IMAGES, targets, EPS), expected)
 
 
 @pytest.mark.parametrize("training", [False, True])
 def test_an_image_gets_its_own_classs_network_whatever_its_batch(training):
     attack, targets = LFAAPlus(), torch.tensor([3, 7, 3, 7] if training else [7, 7, 3, 7])
-    painter = attack.network(10, [3, 7]).train(training)
-    painter.texture.eval()
-    torch.nn.init.normal_(painter.refiner[-1].weight, std=0.1)
-    together = attack.propose(painter, IMAGES, targets, EPS)
-    alone = [attack.propose(painter, IMAGES[[i]], targets[[i]], EPS) for i in range(4)]
+    generator = attack.network(10, [3, 7]).train(training)
+    generator.texture.eval()
+    torch.nn.init.normal_(generator.refiner[-1].weight, std=0.1)
+    together = attack.generate(generator, IMAGES, targets, EPS)
+    alone = [attack.generate(generator, IMAGES[[i]], targets[[i]], EPS) for i in range(4)]
     torch.testing.assert_close(together, torch.cat(alone), atol=1e-5, rtol=0)
 
 
 @pytest.mark.parametrize(
     ("budget", "mixup", "mixes"), [(6000, 1, False), (12_000, 1, True), (12_000, 0, False)]
 )
-def test_it_looks_inside_the_surrogate_only_if_its_course_mixes_features(budget, mixup, mixes):
+def test_it_hooks_the_surrogate_only_if_its_training_reaches_mixing_of_features(
+    budget, mixup, mixes
+):
     attack = LFAAPlus(budget=budget, mixup=mixup, affine=False)
     surrogate = Classifier(made_up("resnet18"))
-    teacher = attack.teacher(surrogate, lambda count: torch.rand(count, *IMAGES.shape[1:]))
-    last_lesson = teacher.judge(IMAGES.clone().requires_grad_(), budget - 1)
-    assert attack.looks_inside() == mixes
-    assert torch.allclose(last_lesson, surrogate(IMAGES), atol=1e-5) != mixes
+    curriculum = attack.training.curriculum(
+        surrogate, lambda count: torch.rand(count, *IMAGES.shape[1:])
+    )
+    last_logits = curriculum.logits(IMAGES.clone().requires_grad_(), budget - 1)
+    assert attack.uses_hooks() == mixes
+    assert torch.allclose(last_logits, surrogate(IMAGES), atol=1e-5) != mixes
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
@@ -65,13 +69,13 @@ def test_it_never_trains_on_samples_that_are_scored(toy):
     assert "--train-data" in toy("--attack", TOY, *models, "--strict", status=2).err
 
 
-def test_a_shipped_generator_serves_only_if_its_effort_was_left_to_us():
+def test_a_shipped_generator_is_skipped_if_the_user_sets_a_training_option():
     trained = LFAAPlus(budget=50_000, affine=True, conditional=True)
-    assert LFAAPlus().misfits(trained, shipped=True) == []
-    assert LFAAPlus(budget=LFAAPlus().budget).misfits(trained, shipped=True)
-    assert LFAAPlus(budget=500, pretrained=True).misfits(trained, shipped=True) == ["budget=500"]
-    assert LFAAPlus(k=4).misfits(trained, shipped=True) == ["k=4"]
-    assert LFAAPlus(pretrained=False).misfits(trained, shipped=True) == ["pretrained=False"]
+    assert LFAAPlus().mismatches(trained, shipped=True) == []
+    assert LFAAPlus(budget=LFAAPlus().training.budget).mismatches(trained, shipped=True)
+    assert LFAAPlus(budget=500, pretrained=True).mismatches(trained, shipped=True) == ["budget=500"]
+    assert LFAAPlus(k=4).mismatches(trained, shipped=True) == ["k=4"]
+    assert LFAAPlus(pretrained=False).mismatches(trained, shipped=True) == ["pretrained=False"]
 
 
 def test_the_shipped_generators_keep_within_50_000_images_a_target():

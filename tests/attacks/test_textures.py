@@ -7,17 +7,17 @@ import torch
 from skimage.metrics import structural_similarity
 from toys import TINTED
 
-from benchmark.attack.groups import diverse_groups
-from benchmark.attack.texture import Texture
-from benchmark.attack.visibility import visibility
 from benchmark.experiments.files import read_experiment
+from benchmark.generators.groups import diverse_groups
+from benchmark.generators.texture import TiledTexture
+from benchmark.runner.distortion import distortion
 
 TEXTURE = ["--set", "recipe=texture", "--train-data", "training"]
 TEXTURE += ["--set", "training.budget=60", "--set", "training.tile=8"]
 
 
 def test_a_texture_repeats_its_classs_tile_over_any_shape():
-    texture = Texture([7, 3], tile=16).eval()
+    texture = TiledTexture([7, 3], tile=16).eval()
     pattern = texture(torch.zeros(3, 3, 40, 21), torch.tensor([7, 3, 7]))
     assert pattern.shape == (3, 3, 40, 21)
     assert pattern[..., 16:32, 16:].equal(pattern[..., :16, :5])
@@ -66,4 +66,4 @@ def test_ssim_is_scikit_images(sample):
     options = {"gaussian_weights": True, "use_sample_covariance": False, "channel_axis": 0}
     pairs = zip(crafted.numpy(), clean.numpy(), strict=True)
     expected = [structural_similarity(*pair, **options) for pair in pairs]
-    assert visibility(crafted, clean)["ssim"].tolist() == pytest.approx(expected, abs=1e-4)
+    assert distortion(crafted, clean)["ssim"].tolist() == pytest.approx(expected, abs=1e-4)

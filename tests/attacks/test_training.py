@@ -8,11 +8,13 @@ import torch
 from safetensors.torch import load_file
 from toys import BLIND, TINTED, tinted, write_photos
 
-from baselines.c_gsp import CGSP
-from benchmark.attack.card import Check
-from benchmark.attack.generator import read_card
-from benchmark.attack.trainer import Trainer, leaky_project, levelled_off
+from baselines.generative.c_gsp import CGSP
+from benchmark.attack.budget import leaky_project
 from benchmark.models.hardware import Hardware
+from benchmark.training.card import CurvePoint
+from benchmark.training.generator_file import read_card
+from benchmark.training.generator_task import GeneratorTask
+from benchmark.training.trainer import Trainer, levelled_off
 
 SMALL = ["training.width=4", "training.blocks=1", "training.crop=64", "training.held_out=4"]
 
@@ -58,16 +60,16 @@ def test_after_kill_9_the_same_command_ends_with_the_same_weights(cli, train, pr
 def test_batch_norm_is_measured_afresh_before_a_generator_is_judged():
     photos = torch.randint(256, (10, 3, 64, 64), dtype=torch.uint8)
     attack, hardware = CGSP(width=4, blocks=1, dropout=0), Hardware.choose("cpu", "fp32")
-    trainer = Trainer(attack, tinted().eval(), 6, photos, (0,), 0.06, 0, hardware)
-    trainer.step()
+    task = GeneratorTask(attack, tinted().eval(), 6, photos, (0,), 0.06, hardware)
+    Trainer(task, attack.training, 0, hardware).step()
     images, targets = photos[:, :, 4:60, 4:60] / 255, torch.zeros(10, dtype=torch.long)
 
     def gap():
-        in_use = trainer.network.eval()(images, targets)
-        return (in_use - trainer.network.train()(images, targets)).abs().mean()
+        in_use = task.network.eval()(images, targets)
+        return (in_use - task.network.train()(images, targets)).abs().mean()
 
     stale = gap()
-    trainer.settle_norms()
+    task.update_batch_norm(seen=0)
     assert gap() < stale / 5
 
 
@@ -121,7 +123,7 @@ def test_a_trained_file_becomes_a_row_with_its_own_settings(cli, train, toy):
     ],
 )
 def test_training_stops_only_on_a_high_plateau(rates, patience, expected):
-    curve = [Check(seen=0, loss=0, success={0: rate}) for rate in rates]
+    curve = [CurvePoint(seen=0, loss=0, success={0: rate}) for rate in rates]
     assert levelled_off(curve, patience) is expected
 
 

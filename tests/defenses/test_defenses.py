@@ -9,11 +9,11 @@ from PIL import Image
 from torch import nn
 from toys import TINTED
 
-from benchmark.defenses.chance import generators
 from benchmark.defenses.fd import distil
 from benchmark.defenses.lookup import SETTINGS, defenses_in, find_victim
 from benchmark.defenses.nips_r3_views import take_views
 from benchmark.defenses.pixels import resize, to_pixels
+from benchmark.defenses.randomness import generators
 from benchmark.defenses.rp import resize_and_pad
 from benchmark.errors import BenchmarkError, Unavailable
 from benchmark.models.classifier import Classifier
@@ -105,11 +105,11 @@ def test_a_setting_changes_the_scores_the_origin_and_the_label(name, key, value,
     other = victim(name, weights, **{kind: QUICK.get(kind, {}) | {key: value}})
     assert not torch.equal(usual.load(SIZE)(images), other.load(SIZE)(images))
     assert usual.origin != other.origin
-    assert (f"{key}={value}" in other.departures) == (value != getattr(SETTINGS[kind](), key))
+    assert (f"{key}={value}" in other.notes) == (value != getattr(SETTINGS[kind](), key))
 
 
 @pytest.mark.parametrize(
-    ("name", "title", "backbone", "departures"),
+    ("name", "title", "backbone", "notes"),
     [
         ("hgd", "HGD", "ResNet-152, IncRes-v2, Inc-v3, ResNeXt-101", []),
         ("rp", "R&P", "INCEPTION_RESNET_V2_ENS", ["draws=3", "no auxiliary head"]),
@@ -118,9 +118,9 @@ def test_a_setting_changes_the_scores_the_origin_and_the_label(name, key, value,
         ("jpeg+nrp+toy", "JPEG + NRP", "TOY", ["size=small"]),
     ],
 )
-def test_labels(name, title, backbone, departures):
+def test_labels(name, title, backbone, notes):
     model = victim(name)
-    assert (model.title, model.backbone, model.departures) == (title, backbone, departures)
+    assert (model.title, model.backbone, model.notes) == (title, backbone, notes)
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,9 @@ import torch
 from safetensors.torch import save_file
 
 from benchmark.analysis.run import Run
-from benchmark.attack.generator import load_generator, read_card
+from benchmark.attack.generator import Generator, read_card
 from benchmark.errors import BenchmarkError
-from benchmark.models.hardware import Hardware
+from benchmark.models.hardware import CPU
 from lfaa.attack import LFAA
 from lfaa.plus.attack import LFAAPlus
 
@@ -43,7 +43,7 @@ def test_a_generator_of_format_1():
     file = FORMATS / "generator-1.safetensors"
     card = read_card(file)
     assert (card.targets, card.eps, card.curve[-1].seen) == ((0, 3), 16, 64)
-    generator = load_generator(file, LFAA(**card.settings), Hardware.choose("cpu", "fp32"))
+    generator = Generator.load(file, LFAA.from_card(card).network, CPU)
     pattern = generator(torch.linspace(0, 1, 1536).view(2, 3, 16, 16), torch.tensor([0, 3]))
     expected = [0.058396, 0.077873, -0.029557, 0.061822, 0.078207, -0.026974]
     assert pattern[..., 8, 8].flatten().tolist() == pytest.approx(expected, abs=1e-5)
@@ -59,10 +59,10 @@ def test_a_run_of_format_2():
 
 def test_a_generator_of_format_2():
     file = FORMATS / "generator-2.safetensors"
-    attack = LFAAPlus(**read_card(file).settings)
-    generator = load_generator(file, attack, Hardware.choose("cpu", "fp32"))
+    attack = LFAAPlus.from_card(read_card(file))
+    generator = Generator.load(file, attack.network, CPU)
     images = torch.linspace(0, 1, 6144).view(2, 3, 32, 32)
-    change = attack.propose(generator, images, torch.tensor([0, 3]), 1) - images
+    change = attack.generate(generator, images, torch.tensor([0, 3]), 1) - images
     expected = [0.373569, 0.187832, 0.025211, -1, -0.350603, -0.413642]
     assert change[..., 8, 8].flatten().tolist() == pytest.approx(expected, abs=1e-4)
 

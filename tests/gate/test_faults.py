@@ -9,12 +9,12 @@ import pytest
 
 from benchmark.models.lookup import find_model
 from benchmark.runner import fingerprint
-from benchmark.runner.fingerprint import INERT
+from benchmark.runner.fingerprint import NOT_HASHED
 
 ROOT = Path(__file__).parents[2]
 FAULTS = {
     "a flipped gradient": (
-        "baselines/iterative.py",
+        "baselines/iterative/loop.py",
         "images.detach().sub(",
         "images.detach().add(",
     ),
@@ -51,11 +51,13 @@ def test_each_fault_changes_the_key_of_a_unit(fault, tmp_path, monkeypatch):
 
     def code_of_units(root):
         monkeypatch.setattr("benchmark.sources.OUR_ROOT", root)
-        monkeypatch.setattr(fingerprint, "INERT", {root / p.relative_to(ROOT) for p in INERT})
+        monkeypatch.setattr(
+            fingerprint, "NOT_HASHED", {root / p.relative_to(ROOT) for p in NOT_HASHED}
+        )
         model = find_model("resnet50").sources[0].relative_to(ROOT)
         files = (
             "benchmark/runner/units/crafting.py",
-            "baselines/mi_fgsm.py",
+            "baselines/iterative/mi_fgsm.py",
             "lfaa/attack.py",
             model,
         )

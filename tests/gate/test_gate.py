@@ -14,9 +14,9 @@ from benchmark.analysis.manifest import Manifest, ModelInfo, RowInfo
 from benchmark.analysis.run import COLUMNS, Run
 from benchmark.experiments.protocol import AttackChoice, Protocol
 from benchmark.gate.changes import compare
-from benchmark.gate.verdict import Outcome, judge
+from benchmark.gate.result import ExitStatus, check_run
 
-PASS, REGRESSION, CANT_COMPARE = Outcome
+PASS, REGRESSION, CANT_COMPARE = ExitStatus
 
 
 def made_up(
@@ -46,13 +46,20 @@ def made_up(
         environment={},
         models={
             name: ModelInfo(
-                title=name, origin=name, sha256=sha, twins=[n for n in hashes if hashes[n] == sha]
+                title=name,
+                origin=name,
+                sha256=sha,
+                same_weights=[n for n in hashes if hashes[n] == sha],
             )
             for name, sha in hashes.items()
         },
         rows=[
             RowInfo(
-                surrogate=surrogate, attack=a, title=a, departures=(), generators=cards.get(a, ())
+                surrogate=surrogate,
+                attack=a,
+                title=a,
+                changed_settings=(),
+                generators=cards.get(a, ()),
             )
             for a in attacks
         ],
@@ -92,15 +99,15 @@ def described(run, **fields):
 
 
 def failures(run, baseline, gate="suite", **tolerances):
-    verdict = judge(run, baseline, gate, tolerances)
-    assert not verdict.problems
-    return {change.measure for change in verdict.having("regressed")}
+    result = check_run(run, baseline, gate, tolerances)
+    assert not result.problems
+    return {change.measure for change in result.having("regressed")}
 
 
 def problems(run, baseline, gate="suite"):
-    verdict = judge(run, baseline, gate)
-    assert verdict.outcome == CANT_COMPARE
-    return " ".join(verdict.problems)
+    result = check_run(run, baseline, gate)
+    assert result.outcome == CANT_COMPARE
+    return " ".join(result.problems)
 
 
 def written(folder):
@@ -151,7 +158,9 @@ def test_noise_passes_over_a_hundred_measures_and_a_loss_in_one_cell_fails():
     assert len(compare(runs[1], runs[0])) > 100
     assert not any(failures(run, runs[0]) for run in runs[1:])
     weaker = edited(runs[1], "attack == 's' and victim == 'a'", margin=lambda r: r.margin - 2.5)
-    assert [c.subject for c in judge(weaker, runs[0]).having("regressed")] == ["s on resnet50 → a"]
+    assert [c.subject for c in check_run(weaker, runs[0]).having("regressed")] == [
+        "s on resnet50 → a"
+    ]
 
 
 def test_the_error_counts_an_image_once_and_sets_the_limit():
@@ -171,8 +180,8 @@ def test_few_images_are_no_way_to_pass():
 
 def test_only_a_retrained_row_gets_the_wider_tolerance():
     run = edited(made_up(card={"sha256": "second"}), margin=lambda r: r.margin - 1)
-    verdict = judge(run, BASELINE, "suite", {"margin": 0.5, "retrained_margin": 2})
-    assert {change.attack for change in verdict.having("regressed")} == {"dim"}
+    result = check_run(run, BASELINE, "suite", {"margin": 0.5, "retrained_margin": 2})
+    assert {change.attack for change in result.having("regressed")} == {"dim"}
 
 
 def test_compare_ignores_the_protocol():
@@ -194,14 +203,14 @@ def test_spelling_and_order_are_not_protocol():
     )
     images = {f"new/{name}": content for name, content in run.manifest.images.items()}
     records = run.records.assign(image="new/" + run.records.image).sample(frac=1, random_state=0)
-    verdict = judge(replace(described(run, images=images), records=records), baseline)
-    assert verdict.outcome == PASS
-    assert {change.change for change in verdict.changes} == {0}
+    result = check_run(replace(described(run, images=images), records=records), baseline)
+    assert result.outcome == PASS
+    assert {change.change for change in result.changes} == {0}
 
 
 def test_an_image_that_a_set_holds_twice_pairs_with_its_own_copy():
     run = described(BASELINE, images=BASELINE.manifest.images | {"1.png": "content 0"})
-    changes = [change for change in judge(run, run).changes if change.measure != "kept_success"]
+    changes = [change for change in check_run(run, run).changes if change.measure != "kept_success"]
     assert {(c.pairs, c.change, c.error) for c in changes} == {(80, 0, 0)}
 
 
@@ -266,7 +275,7 @@ def test_cells_that_are_unavailable_on_both_sides_never_pass():
 def test_only_the_model_gate_allows_a_victim_other_weights(name):
     run = made_up(weights={name: "new"})
     assert f"weights of {name}" in problems(run, BASELINE)
-    assert judge(run, BASELINE, "model").outcome == PASS
+    assert check_run(run, BASELINE, "model").outcome == PASS
 
 
 def test_a_surrogate_that_is_no_victim_keeps_its_weights():
@@ -278,9 +287,9 @@ def test_a_surrogate_that_is_no_victim_keeps_its_weights():
     ("old", "new"), [("m.py:f@runs/1.pt", "m.py:f@runs/2.pt"), ("v1.onnx", "out/v2.onnx")]
 )
 def test_a_new_checkpoint_is_paired_aloud_even_as_the_surrogate(old, new):
-    verdict = judge(made_up((new, "resnet50"), new), made_up((old, "resnet50"), old), "model")
-    assert verdict.outcome == PASS
-    assert verdict.notes == [f"{new} is compared with the baseline's {old}."]
+    result = check_run(made_up((new, "resnet50"), new), made_up((old, "resnet50"), old), "model")
+    assert result.outcome == PASS
+    assert result.notes == [f"{new} is compared with the baseline's {old}."]
 
 
 @pytest.mark.parametrize(
@@ -304,15 +313,15 @@ def test_a_defense_follows_its_backbones_checkpoint_and_is_never_taken_for_anoth
         return described(run, models=models)
 
     baseline = defended("jpeg", "old/m.py:f@1")
-    assert judge(defended("jpeg", "new/m.py:f@2"), baseline, "model").outcome == PASS
+    assert check_run(defended("jpeg", "new/m.py:f@2"), baseline, "model").outcome == PASS
     assert "Victims only" in problems(defended("nrp", "old/m.py:f@1"), baseline, "model")
 
 
 def test_without_labels_only_the_suite_gate_can_pass():
     run = edited(BASELINE, label=-1)
-    assert judge(run, run).outcome == PASS
+    assert check_run(run, run).outcome == PASS
     assert "no labels" in problems(run, run, "model")
-    assert judge(edited(run, prediction=lambda r: r.target), run, "model").outcome == REGRESSION
+    assert check_run(edited(run, prediction=lambda r: r.target), run, "model").outcome == REGRESSION
 
 
 def test_the_files_and_the_terminal_hold_any_name_and_no_nan(cli, monkeypatch):
@@ -409,5 +418,5 @@ def test_each_attack_of_our_own_gate_fails_on_losing_a_fifth_of_its_successes():
         hits = records[records.prediction == records.target]
         lost = hits.sample(frac=0.2, random_state=0).index
         predictions = baseline.records.prediction.mask(baseline.records.index.isin(lost), 0)
-        verdict = judge(edited(baseline, prediction=predictions), baseline)
-        assert {change.attack for change in verdict.having("regressed")} == {attack}
+        result = check_run(edited(baseline, prediction=predictions), baseline)
+        assert {change.attack for change in result.having("regressed")} == {attack}

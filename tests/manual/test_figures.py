@@ -8,14 +8,14 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from benchmark.analysis.pair_results import PairResults
 from benchmark.analysis.rates import difference
 from benchmark.analysis.run import Run
 from benchmark.analysis.summary import paper, summarise
-from benchmark.analysis.trials import Trials
 from benchmark.gate.changes import compare
-from benchmark.report.listings import listings
-from benchmark.report.table import Cell
-from benchmark.report.words.names import bounds, number, signed
+from benchmark.report.plain_tables import plain_tables
+from benchmark.report.table import TableCell
+from benchmark.report.text.names import bounds, number, signed
 
 ROOT = Path(__file__).parents[2]
 FIGURE = re.compile(r"[+−]?(?<![\d.])\d+(?:,\d{3})*\.\d+(?!\.?\d)(?: \(\d+–\d+\))?")
@@ -59,7 +59,7 @@ class Row:
         return number(self._figures(victim).rates[metric].value)
 
     def with_interval(self, victim=None, metric="tasr"):
-        cell = Cell(self._figures(victim).rates[metric])
+        cell = TableCell(self._figures(victim).rates[metric])
         return f"{cell.rate} ({cell.interval})"
 
     def quoted(self, victim=None, metric="tasr"):
@@ -76,11 +76,11 @@ class Row:
 
 def lead(run, ahead, behind, surrogate=None):
     """In the mean, with its interval, and then the paper's if it has one."""
-    trials = Trials(recorded(run))
+    results = PairResults(recorded(run))
     rows = [Row(run, attack, surrogate).summary for attack in (ahead, behind)]
-    ours = difference(*(trials.hits(row.info, row.mean.victims) for row in rows), trials.images)
+    ours = difference(*(results.hits(row.info, row.mean.victims) for row in rows), results.images)
     yield from map(signed, (ours.value, *bounds(ours, 1)))
-    first, second = (paper(trials.manifest, row.info, row.mean.victims) for row in rows)
+    first, second = (paper(results.manifest, row.info, row.mean.victims) for row in rows)
     if first is not None:
         yield signed(first - second)
 
@@ -235,5 +235,5 @@ def test_no_section_of_results_goes_unchecked(page):
 
 @pytest.mark.parametrize(("run", "figures"), [("logit-2021", 18), ("cfm-2023", 4)])
 def test_the_published_figures_lie_inside_our_intervals(run, figures):
-    (published,) = listings(recorded(run).manifest, rows_of(run), [])
+    (published,) = plain_tables(recorded(run).manifest, rows_of(run), [])
     assert [row[-1] for row in published.rows] == ["inside"] * figures

@@ -5,7 +5,7 @@ import torch
 import torch.nn.functional as F
 from networks import gradient, made_up
 
-from baselines.dim import DIM
+from baselines.iterative.dim import DIM
 from benchmark.attack.interface import Batch
 from benchmark.models.classifier import Classifier
 from benchmark.models.fast.tuning import tuned
@@ -24,7 +24,7 @@ def gpu():
 @pytest.mark.parametrize("architecture", ["resnet18", "densenet121"])
 def test_replayed_gradients_are_the_plain_ones(gpu, architecture, dtype):
     plain = Classifier(made_up(architecture))
-    eager, replayed = tuned(plain, gpu, dtype), tuned(plain, gpu, dtype, sealed=True)
+    eager, replayed = tuned(plain, gpu, dtype), tuned(plain, gpu, dtype, fused=True)
     for side in [64, 71] * 12:
         images = torch.rand(2, 3, side, side, device=gpu)
         alike = F.cosine_similarity(gradient(replayed, images), gradient(eager, images), dim=0)
@@ -33,7 +33,7 @@ def test_replayed_gradients_are_the_plain_ones(gpu, architecture, dtype):
 
 
 def test_a_step_never_waits_for_the_gpu(gpu):
-    model = tuned(Classifier(made_up("resnet18")), gpu, torch.bfloat16, sealed=True)
+    model = tuned(Classifier(made_up("resnet18")), gpu, torch.bfloat16, fused=True)
     classes = torch.tensor([1, 2], device=gpu)
     batch = Batch(torch.rand(2, 3, 64, 64, device=gpu), classes, classes + 1, 0.1)
     attack = DIM(steps=60, kernel=5)

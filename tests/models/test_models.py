@@ -43,7 +43,7 @@ def test_folding_keeps_the_function_and_the_original(architecture, unfolded):
 def test_sealing_keeps_the_function_of_every_network_in_the_catalogue(name):
     network = made_up(CATALOGUE[name].tag, num_classes=4, **SLIM.get(name[:3], {}))
     plain, images = Classifier(network), torch.rand(1, 3, 80, 80)
-    found, expected = tuned(plain, CPU, torch.float32, sealed=True)(images), plain(images)
+    found, expected = tuned(plain, CPU, torch.float32, fused=True)(images), plain(images)
     assert (found - expected).norm() < 1e-3 * expected.norm()
 
 
@@ -55,7 +55,7 @@ def test_fused_dense_blocks_keep_the_gradient_even_of_dead_and_negative_channels
             norm.weight.data[:3] = torch.tensor([0, 0, -1])
             norm.bias.data[:3] = torch.tensor([0.1, -0.1, 0.1])
     plain = Classifier(network)
-    fast = tuned(plain, CPU, dtype, sealed=True)
+    fast = tuned(plain, CPU, dtype, fused=True)
     assert norms(fast) == 4
     assert F.cosine_similarity(gradient(fast, images), gradient(plain, images), dim=0) > alike
 
@@ -64,7 +64,7 @@ def test_fused_dense_blocks_keep_the_gradient_even_of_dead_and_negative_channels
 @pytest.mark.parametrize("size", [(64, 64), (71, 90)])
 def test_fused_residual_blocks_keep_the_gradient(architecture, size):
     plain, images = Classifier(made_up(architecture, zero_init_last=False)), torch.rand(2, 3, *size)
-    fast = tuned(plain, CPU, torch.float32, sealed=True)
+    fast = tuned(plain, CPU, torch.float32, fused=True)
     assert sum(isinstance(module, nn.Conv2d) for module in fast.modules()) == 1
     assert F.cosine_similarity(gradient(fast, images), gradient(plain, images), dim=0) > 0.999
 

@@ -26,7 +26,7 @@ from benchmark.errors import BenchmarkError
 from benchmark.experiments.layout import Layout, Quoted
 from benchmark.report import terminal
 from benchmark.report.document import Report
-from benchmark.report.figures.plates import low_pass
+from benchmark.report.figures.image_grids import low_pass
 from benchmark.report.figures.svg import Axis
 from benchmark.report.folder import FORMATS, check_replaceable, publish, write
 from benchmark.report.table import tabulate
@@ -149,7 +149,7 @@ def test_table_4_has_an_average_only_over_all_seven(options, means):
     assert lines.victim.tolist() == [f"mean({' '.join(SEVEN)})"] * means
 
 
-def test_a_defense_is_shown_with_its_backbone_and_departures():
+def test_a_defense_is_shown_with_its_backbone_and_notes():
     assert all("on Inc-v3, draws=4" in view for view in views(runs.table4()))
     lines = summary(runs.table4()).set_index(["attack", "victim"]).variant
     assert lines["lfaa", "rp+inception_v3"] == "width=16, photos=1000, on Inc-v3, draws=4"
@@ -174,7 +174,7 @@ def test_a_run_with_no_cell_says_why_in_every_format():
 
 
 def test_each_published_figure_is_inside_or_outside_our_interval():
-    (listing,) = tabulate(runs.logit_2021()).listings
+    (listing,) = tabulate(runs.logit_2021()).plain_tables
     assert listing.rows[0][2:] == ["45.0", "36.2–54.1", "29.3", "outside"]
     assert all("interval: 3 of 4" in view for view in views(runs.logit_2021()))
     assert "99%" in listing.title
@@ -188,7 +188,7 @@ def test_a_users_quoted_figures_are_the_papers_only_if_their_source_is(source, w
     quoted = Quoted(source=source, victims=SIX[1:2], rates={"resnet50": {"dim": (5,)}})
     run = made_up({"dim": 4}, quoted=quoted)
     assert f"*{word} 5.0*" in render("md", run)
-    assert len(tabulate(run).listings) == checks
+    assert len(tabulate(run).plain_tables) == checks
 
 
 def test_the_frontier_costs_training_and_a_thousand_images():

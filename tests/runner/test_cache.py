@@ -69,8 +69,8 @@ def test_a_damaged_unit_is_named(toy, kind, damage):
 def test_editing_a_defense_retrains_no_generator(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "benchmark", tmp_path / "benchmark")
     monkeypatch.setattr("benchmark.sources.OUR_ROOT", tmp_path)
-    inert = {tmp_path / path.relative_to(ROOT) for path in fingerprint.INERT}
-    monkeypatch.setattr(fingerprint, "INERT", inert)
+    inert = {tmp_path / path.relative_to(ROOT) for path in fingerprint.NOT_HASHED}
+    monkeypatch.setattr(fingerprint, "NOT_HASHED", inert)
     files = [
         tmp_path / "benchmark" / name for name in ("runner/units/training.py", "defenses/rp.py")
     ]

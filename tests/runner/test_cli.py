@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from benchmark.experiments.files import read_experiment
-from benchmark.experiments.resolve import resolve
+from benchmark.experiments.loading import load_protocol
 
 TABLE_2 = "run --table 2"
 TRAIN = "train --train-data sample --out g.safetensors"
@@ -59,7 +59,7 @@ TRAIN = "train --train-data sample --out g.safetensors"
         (f"{TABLE_2} --victim math:sqrt", "no arguments"),
         (f"{TABLE_2} --victim torch.nn:Identity", "logits"),
         (f"{TABLE_2} --attack lfaa@kk=2", "lfaa.k"),
-        (f"{TABLE_2} --attack lfaa-plus@smooth=true", "no bearing"),
+        (f"{TABLE_2} --attack lfaa-plus@dropout=0.1", "doesn't apply"),
         (f"{TABLE_2} --attack torchattacks:PGD@steps=2.5", "integer"),
         (f"{TABLE_2} --attack torchattacks:CW", "targeted L∞"),
         (f"{TABLE_2} --attack cda-official@checkpoint=g.pth", "{target}"),
@@ -96,13 +96,13 @@ def test_a_mistake_gets_one_line_with_the_remedy_and_no_work(cli, command, remed
 
 @pytest.mark.parametrize("eps", ["16", "16.0", "16/255", 16])
 def test_eps_is_in_grey_levels(eps):
-    assert resolve(read_experiment("table2"), "quick", {"eps": eps}).eps == 16
+    assert load_protocol(read_experiment("table2"), "quick", {"eps": eps}).eps == 16
 
 
 def test_profiles():
     def protocol(profile):
         options = {"data": "imagenet"} if profile == "paper" else {}
-        found = resolve(read_experiment("table2"), profile, options)
+        found = load_protocol(read_experiment("table2"), profile, options)
         return found, {attack.name: attack.settings for attack in found.attacks}
 
     (quick, cut), (standard, full), (paper, own) = map(protocol, ("quick", "standard", "paper"))
@@ -116,7 +116,7 @@ def test_profiles():
 
 def test_training_settings_reach_every_generator_and_one_attack_can_differ():
     overrides = ["training.budget=7", "cda.budget=9"]
-    attacks = resolve(read_experiment("table2"), "quick", {}, overrides).attacks
+    attacks = load_protocol(read_experiment("table2"), "quick", {}, overrides).attacks
     assert [attack.settings["budget"] for attack in attacks[-3:]] == [9, 7, 7]
 
 

@@ -6,7 +6,7 @@ import pytest
 from toys import write_photos
 
 from benchmark.experiments.files import read_experiment
-from benchmark.experiments.resolve import resolve
+from benchmark.experiments.loading import load_protocol
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_a_users_images_are_all_used_unless_they_ask_for_fewer(toy):
 
 @pytest.mark.parametrize("experiment", ["frontier", "gate"])
 def test_max_images_cuts_an_experiments_own_rows(experiment):
-    protocol = resolve(read_experiment(experiment), "standard", {}, ["max_images=5"])
+    protocol = load_protocol(read_experiment(experiment), "standard", {}, ["max_images=5"])
     assert protocol.rows.stop - protocol.rows.start == 5
 
 

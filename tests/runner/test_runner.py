@@ -9,7 +9,7 @@ import torch
 from PIL import Image
 from toys import BLIND, SHARPER, SHIFTED, TINTED, TINTS, work, write_photos
 
-from baselines.dim import DIM
+from baselines.iterative.dim import DIM
 from benchmark.analysis.run import Run
 from benchmark.models.hardware import Hardware
 

@@ -8,7 +8,7 @@ import timm
 from safetensors.torch import save_file
 
 from benchmark.experiments.files import experiment_files, read_experiment
-from benchmark.experiments.resolve import resolve
+from benchmark.experiments.loading import load_protocol
 from benchmark.models import hub
 
 SEVEN = ["inception_v3_adv", "inception_resnet_v2_ens", "hgd", "rp", "nips-r3", "fd", "nrp"]
@@ -19,7 +19,7 @@ SEVEN = ["inception_v3_adv", "inception_resnet_v2_ens", "hgd", "rp", "nips-r3", 
 def test_every_experiment_resolves_in_every_profile(name, profile):
     experiment = read_experiment(name)
     options = {"data": "any"} | ({} if "victims" in experiment.layer else {"victims": ["resnet50"]})
-    protocol = resolve(experiment, profile, options)
+    protocol = load_protocol(experiment, profile, options)
     if experiment.quoted:
         assert set(experiment.quoted.victims) <= set(protocol.victims)
         for surrogate in protocol.surrogates:
@@ -28,7 +28,7 @@ def test_every_experiment_resolves_in_every_profile(name, profile):
 
 def test_table_3_is_full_width_only_in_the_paper_profile():
     for profile, generator in ("quick", "texture"), ("standard", "texture"), ("paper", "network"):
-        *_, cgsp, lfaa = resolve(read_experiment("table3"), profile, {"data": "any"}).attacks
+        *_, cgsp, lfaa = load_protocol(read_experiment("table3"), profile, {"data": "any"}).attacks
         for key, value in {"generator": generator, "conditional": True, "group": 50}.items():
             assert cgsp.settings[key] == lfaa.settings[key] == value
         assert cgsp.settings["budget"] == lfaa.settings["budget"]

@@ -21,7 +21,7 @@ def padded(inputs, outputs, kernel, bias=False):
 
 
 class PlainGenerator(nn.Module):
-    """Its parameters come in the same order as those of `Network`."""
+    """Its parameters come in the same order as those of `ResNetGenerator`."""
 
     def __init__(self, dropout=0.5):
         super().__init__()

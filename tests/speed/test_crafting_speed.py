@@ -5,11 +5,11 @@ import torch
 import torchattacks
 from contest import DEVICE, IMAGES, sample
 
-from baselines.iterative import IterativeAttack
+from baselines.iterative.loop import IterativeAttack
 from benchmark.attack.budget import craft
 from benchmark.models.hardware import Hardware
 from benchmark.models.lookup import find_model
-from benchmark.runner.output.spending import teraflop
+from benchmark.runner.output.compute_cost import teraflop
 
 PEERS = {"MI-FGSM": torchattacks.MIFGSM, "DIM": torchattacks.DIFGSM, "TIM": torchattacks.TIFGSM}
 

@@ -24,7 +24,7 @@ VICTIMS = {
 def test_a_defense(benchmark, weights, case):
     (name, settings), image = VICTIMS[case], sample()[0][:1] / 255
     model = find_victim(name, 224, settings, weights, 0, find_model)
-    classifier = model.prepare(224, Hardware.choose().device, torch.float32, sealed=True)
+    classifier = model.prepare(224, Hardware.choose().device, torch.float32, fused=True)
     benchmark.group = f"One image, behind a defense, on {DEVICE}"
     work = torch.no_grad()(lambda: classifier(image).cpu())
     logits = benchmark.pedantic(work, warmup_rounds=1, rounds=2)

@@ -13,7 +13,7 @@ VICTIMS = ["resnet50", "densenet121", "inception_v3", "inception_v4", "inception
 def contender(victim, who):
     images, model = sample()[0] / 255, find_model(victim)
     if who == "ours":
-        classifier = model.prepare(224, Hardware.choose().device, torch.float32, sealed=True)
+        classifier = model.prepare(224, Hardware.choose().device, torch.float32, fused=True)
     else:
         torch.backends.cudnn.allow_tf32 = False  # Or it wouldn't be fp32.
         classifier = model.load(224).to(DEVICE)

@@ -6,9 +6,10 @@ import torch.nn.functional as F
 from contest import DEVICE, ROUNDS, STEPS, sample
 from plain import PlainGenerator, blur
 
-from benchmark.attack.trainer import Trainer
 from benchmark.models.hardware import Hardware
 from benchmark.models.lookup import find_model
+from benchmark.training.generator_task import GeneratorTask
+from benchmark.training.trainer import Trainer
 from lfaa.attack import LFAA
 
 BATCH, EPS = 16 if DEVICE.type == "cuda" else 8, 16 / 255
@@ -22,8 +23,11 @@ def ours():
     hardware = Hardware.choose()
     surrogate = find_model("resnet50").prepare(None, hardware.device, hardware.dtype, True)
     photos = F.pad(sample()[0].cpu(), [16] * 4)
-    trainer = Trainer(LFAA(batch=BATCH), surrogate, 1000, photos, (62,), EPS, 0, hardware)
-    return repeated(hardware.unordered()(trainer.step)), lambda _: trainer.losses.div(
+    attack = LFAA(batch=BATCH)
+    with hardware.seeded(0):
+        task = GeneratorTask(attack, surrogate, 1000, photos, (62,), EPS, hardware)
+    trainer = Trainer(task, attack.training, 0, hardware)
+    return repeated(hardware.nondeterministic()(trainer.step)), lambda _: trainer.losses.div(
         trainer.losses[1]
     )[0].item()
 

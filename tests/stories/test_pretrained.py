@@ -9,7 +9,7 @@ import pytest
 import torch
 import torchattacks
 
-from baselines.mi_fgsm import MIFGSM
+from baselines.iterative.mi_fgsm import MIFGSM
 from benchmark.attack.budget import craft
 from benchmark.data.classes import imagenet
 from benchmark.data.sample import sample_photos

@@ -11,15 +11,15 @@ import torch
 import torchattacks
 from toys import tinted, work
 
-from baselines.c_gsp import CGSP
-from baselines.cda import CDA
+from baselines.generative.c_gsp import CGSP
+from baselines.generative.cda import CDA
 from benchmark.attack.budget import craft
 from benchmark.attack.generator import Generator
 from benchmark.attack.interface import Batch
-from benchmark.attack.lookup import attack_class
-from benchmark.attack.network import Network
 from benchmark.errors import BenchmarkError
+from benchmark.experiments.attack_lookup import attack_class
 from benchmark.experiments.files import attack_references
+from benchmark.generators.network import ResNetGenerator
 from benchmark.models.hardware import Hardware
 
 TRAINABLE = """
@@ -127,7 +127,7 @@ def test_an_attack_that_leaves_the_ball_is_stopped_by_name(toy):
 )
 def test_official_checkpoints_craft_by_their_own_rule(shared, tmp_path, name, layout, rule):
     torch.manual_seed(0)
-    network = Network(classes=1000 * rule.conditional).eval()
+    network = ResNetGenerator(classes=1000 * rule.conditional).eval()
     keys = json.loads((shared / f"specs/{layout}_generator_keys.json").read_text())
     state = {key: network.state_dict().get(key, torch.zeros(shape)) for key, shape in keys.items()}
     torch.save(state, tmp_path / "netG_62.pth")
@@ -139,7 +139,7 @@ def test_official_checkpoints_craft_by_their_own_rule(shared, tmp_path, name, la
 
 
 def test_an_official_checkpoint_is_a_row_and_another_attacks_is_refused(toy):
-    torch.save(Network().state_dict(), "netG.pth")
+    torch.save(ResNetGenerator().state_dict(), "netG.pth")
     options = "--target", 0, "--images", "1:2", "--attack"
     assert set(toy(*options, "ttp-official@checkpoint=netG.pth").summary.status) == {"ok"}
     wrong = "c-gsp-official@checkpoint=netG.pth,classes=[0]"

@@ -10,8 +10,8 @@ import pytest
 from PIL import Image
 from toys import SHARPER, TINTED
 
+from benchmark.data.png_names import png_names
 from benchmark.data.sample import sample_photos
-from benchmark.data.twins import png_names
 
 MODELS = "--attack", "dim", "--surrogate", TINTED, "--victim", SHARPER, "--size", 80
 

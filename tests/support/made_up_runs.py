@@ -228,9 +228,9 @@ def _model(name, missing):
         origin=name,
         sha256=None if name in missing else "ab" * 32,
         reason="Its weights can't be had. Fetch them." * (name in missing),
-        twins=(name,),
+        same_weights=(name,),
         backbone=TITLES.get(backbone, "IncRes-v2 ens" * (name in SEVEN[2:])),
-        departures=("draws=4",) * (name == "rp+inception_v3"),
+        notes=("draws=4",) * (name == "rp+inception_v3"),
     )
 
 
@@ -254,7 +254,7 @@ def _row(surrogate, name, missing, targets, texture):
         surrogate=surrogate,
         attack=name,
         title=TITLES.get(attack, attack),
-        departures=(*(f"{k}={v}" for k, v in kind.items()), "photos=1000") * trained,
+        changed_settings=(*(f"{k}={v}" for k, v in kind.items()), "photos=1000") * trained,
         bounded=attack != "swap",
         reason="Its surrogate has no weights." * (surrogate in missing),
         training_tflop=100.0 * len(name) if trained else None,

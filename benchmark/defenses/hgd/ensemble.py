@@ -7,7 +7,7 @@ from torch import Tensor
 from benchmark.defenses.batches import in_pieces
 from benchmark.defenses.checkpoint import Checkpoint
 from benchmark.defenses.defended import Defended
-from benchmark.defenses.defense import Context, Defense
+from benchmark.defenses.defense import Defense, RunSettings
 from benchmark.defenses.hgd.members import DESIGNS, Member
 from benchmark.models.classifier import Classifier
 from benchmark.settings import Settings
@@ -27,9 +27,9 @@ class HGD(Defense[HGDSettings]):
 
     kind, title, schema = "hgd", "HGD", HGDSettings
 
-    def __init__(self, name: str, settings: HGDSettings, context: Context) -> None:
-        self.members = [Member(each, context.weights, settings.align_corners) for each in DESIGNS]
-        super().__init__(name, settings, self.members, context)
+    def __init__(self, name: str, settings: HGDSettings, run: RunSettings) -> None:
+        self.members = [Member(each, run.weights, settings.align_corners) for each in DESIGNS]
+        super().__init__(name, settings, self.members, run)
 
     @cached_property
     def checkpoints(self) -> Sequence[Checkpoint]:

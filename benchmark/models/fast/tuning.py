@@ -19,29 +19,29 @@ PROBE_SIDE = 224
 
 
 def tuned(
-    classifier: Classifier, device: torch.device, dtype: torch.dtype, sealed: bool = False
+    classifier: Classifier, device: torch.device, dtype: torch.dtype, fused: bool = False
 ) -> Classifier:
     """A copy with batch norm folded, channels last, and its network in `dtype`.
 
-    If it is `sealed`, whole blocks are fused too, and on CUDA it is replayed as graphs.
+    If it is `fused`, whole blocks are fused too, and on CUDA it is replayed as graphs.
     """
     fast = copy.deepcopy(classifier)
     _fold_batch_norms(fast.network)
     # Folding trusts the order in which layers were declared, which a network is free to ignore.
-    # Only the catalogue's networks are sealed, and the tests vouch for those.
-    if not (sealed or _agree(fast, classifier)):
+    # Only the catalogue's networks are fused, and the tests vouch for those.
+    if not (fused or _agree(fast, classifier)):
         fast = copy.deepcopy(classifier)
     fast.requires_grad_(False)
-    if sealed:
+    if fused:
         fuse_dense_blocks(fast.network, device, dtype)
     fast.network.to(dtype=dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
     fast.dtype, fast.layout = dtype, torch.channels_last
     if can_pack(device, dtype):
-        if sealed:
+        if fused:
             fuse_residual_blocks(fast.network)
         pack_convolutions(fast.network)
         speed_up_stem(fast.network)
-    if device.type == "cuda" and sealed:
+    if device.type == "cuda" and fused:
         replay_as_graphs(fast.network)
     return fast.to(device)
 

@@ -1,1 +1,1 @@
-"""What a report draws: charts of its figures, and plates of its photos."""
+"""What a report draws: charts of its figures, and image_grids of its photos."""

@@ -7,11 +7,11 @@ import numpy as np
 
 from benchmark.analysis.manifest import Manifest, RowInfo
 from benchmark.analysis.summary import COSTED_IMAGES, Figures, RowSummary, by_surrogate, paper
-from benchmark.experiments.spelling import split_name
+from benchmark.experiments.parsing import split_name
 from benchmark.report.figures import svg
 from benchmark.report.figures.svg import Axis, Bar, Chart, Point, Series
-from benchmark.report.words import names
-from benchmark.report.words.captions import MOST_TARGETS_NAMED
+from benchmark.report.text import names
+from benchmark.report.text.captions import MOST_TARGETS_NAMED
 
 Rows = Sequence[RowSummary]
 
@@ -156,7 +156,10 @@ def _bar(manifest: Manifest, row: RowSummary, figures: Figures, series: str) -> 
 
 def _attack(manifest: Manifest, row: RowSummary) -> str:
     """An exported chart travels without the notes, so a plain title gets the row's variant."""
-    label, variant = names.label(manifest, row.info), names.variant(names.departures(row.info))
+    label, variant = (
+        names.label(manifest, row.info),
+        names.variant(names.unlabelled_settings(row.info)),
+    )
     return f"{label} ({variant})" if variant and label == row.info.title else label
 
 

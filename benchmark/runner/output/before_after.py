@@ -3,25 +3,25 @@
 from PIL import Image, ImageDraw, ImageFont
 from torchvision.transforms.v2.functional import to_pil_image
 
-from benchmark.runner.output.outcomes import Outcome
+from benchmark.runner.output.attacked_photos import AttackedPhoto
 
 PANEL, GAP, LINE = 448, 16, 24
 
 
-def before_and_after(outcome: Outcome) -> Image.Image:
-    change = outcome.crafted.float() - outcome.clean
+def before_and_after(photo: AttackedPhoto) -> Image.Image:
+    change = photo.crafted.float() - photo.clean
     largest = int(change.abs().max())
     magnified = (127.5 + change * 127.5 / max(largest, 1)).round().byte()
     before, after = (
         [
             f"{model}: {tops[when][0][0]}, {tops[when][0][1]:.0%}"
-            for model, tops in outcome.seen.items()
+            for model, tops in photo.seen.items()
         ]
         for when in (0, 1)
     )
     panels = [
-        ("Before", outcome.clean, before),
-        ("After", outcome.crafted, after),
+        ("Before", photo.clean, before),
+        ("After", photo.crafted, after),
         ("The change, magnified", magnified, [f"At most {largest} of 255 grey levels"]),
     ]
     rows, columns = change.shape[1:]

@@ -10,10 +10,10 @@ from benchmark.data.photos import png
 from benchmark.data.tables import UNKNOWN
 from benchmark.errors import BenchmarkError
 from benchmark.files import check_writable, write_atomically
+from benchmark.runner.output.attacked_photos import AttackedPhoto, attacked_photos
 from benchmark.runner.output.before_after import before_and_after
-from benchmark.runner.output.outcomes import Outcome, outcomes
 from benchmark.runner.pairs import NO_LABEL
-from benchmark.runner.plan import Plan, Row
+from benchmark.runner.plan import Plan, PlannedRow
 
 FOLDERS = ADVERSARIAL, CLEAN, COMPARISON = "adversarial", "clean", "before-and-after"
 
@@ -25,21 +25,21 @@ def check_free(folder: Path) -> None:
             raise BenchmarkError(f"{folder / name} exists. Remove it, or choose another --out.")
 
 
-def export(plan: Plan, row: Row, folder: Path) -> Iterator[Outcome]:
-    """Yields each outcome as it is written. The folders are named only once they are whole."""
+def export(plan: Plan, row: PlannedRow, folder: Path) -> Iterator[AttackedPhoto]:
+    """Yields each photo as it is written. The folders are named only once they are whole."""
     folder, final = folder / ".unfinished", folder
     shutil.rmtree(folder, ignore_errors=True)
     table = io.StringIO()
     lines = csv.writer(table, lineterminator="\n")
     lines.writerow(["file", "label", "target"])
-    for outcome in outcomes(plan, row):
-        write_atomically(folder / ADVERSARIAL / outcome.file, png(outcome.crafted))
-        write_atomically(folder / CLEAN / outcome.file, png(outcome.clean))
-        write_atomically(folder / COMPARISON / outcome.file, png(before_and_after(outcome)))
-        label = UNKNOWN if outcome.pair.label == NO_LABEL else outcome.pair.label
+    for photo in attacked_photos(plan, row):
+        write_atomically(folder / ADVERSARIAL / photo.file, png(photo.crafted))
+        write_atomically(folder / CLEAN / photo.file, png(photo.clean))
+        write_atomically(folder / COMPARISON / photo.file, png(before_and_after(photo)))
+        label = UNKNOWN if photo.pair.label == NO_LABEL else photo.pair.label
         # With ./ in front, no spreadsheet takes a name for a formula.
-        lines.writerow([f"./{outcome.file}", label, outcome.pair.target])
-        yield outcome
+        lines.writerow([f"./{photo.file}", label, photo.pair.target])
+        yield photo
     write_atomically(folder / CLEAN / "labels.csv", table.getvalue())
     for name in FOLDERS:
         (folder / name).rename(final / name)

@@ -19,6 +19,6 @@ def make_gallery(plan: Plan) -> Gallery:
         files[Gallery.name(index)] = png(shards[shard].pixels(one)[0])
         for number, row in enumerate(plan.rows):
             if row.images:
-                crafted = plan.workshop.store.pixels(row.images[shard].key, one)
+                crafted = plan.context.store.pixels(row.images[shard].key, one)
                 files[Gallery.name(index, number)] = png(crafted[0])
     return Gallery(files)

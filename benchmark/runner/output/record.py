@@ -12,17 +12,17 @@ import torch
 from benchmark.analysis.manifest import DirectResult, Manifest, ModelInfo, RowInfo, UnpairedImage
 from benchmark.analysis.run import COLUMNS, Run
 from benchmark.attack.generative import GenerativeAttack
-from benchmark.attack.generator import read_card
 from benchmark.experiments.files import Experiment
 from benchmark.experiments.layout import Layout
 from benchmark.experiments.protocol import PAPER_TRAINING_IMAGES
 from benchmark.files import file_digest
 from benchmark.runner.crafter import GeneratorFile
+from benchmark.runner.output.compute_cost import compute_cost
 from benchmark.runner.output.pictures import make_gallery
-from benchmark.runner.output.spending import spending
-from benchmark.runner.plan import Plan, Row
-from benchmark.runner.units.direct import DirectAttack
+from benchmark.runner.plan import Plan, PlannedRow
+from benchmark.runner.units.direct import DirectAttackUnit
 from benchmark.runner.units.unit import Unit
+from benchmark.training.generator_file import read_card
 
 Columns = dict[str, Any]
 
@@ -43,7 +43,7 @@ def record(plan: Plan, experiment: Experiment, profile: str, command: str | None
         command=command or shlex.join(["benchmark", *sys.argv[1:]]),
         created=datetime.now(UTC).replace(microsecond=0),
         protocol=plan.protocol,
-        environment=plan.workshop.environment(),
+        environment=plan.context.environment(),
         models={name: _model_info(plan, name) for name in plan.models},
         rows=tuple(_row_info(plan, *both) for both in zip(plan.rows, crafted, strict=True)),
         images={pair.photo.name: pair.content for pair in selection.pairs},
@@ -71,7 +71,7 @@ def _cells(plan: Plan, crafted: list[Columns]) -> Iterator[pd.DataFrame]:
             scores = _columns(units)
             yield pairs.assign(
                 surrogate=row.surrogate,
-                attack=row.method.name,
+                attack=row.attack.name,
                 victim=victim,
                 prediction=scores["prediction"],
                 margin=scores["margin"],
@@ -88,25 +88,25 @@ def _columns(units: Sequence[Unit]) -> Columns:
 
 
 def _layout(plan: Plan, layout: Layout) -> Layout:
-    """Whoever tests a model of their own wants to know how often it stays right."""
+    """Add accuracy to the metrics if a victim is the user's own model."""
     if not any(plan.models[victim].is_users for victim in plan.protocol.victims):
         return layout
     return layout.model_copy(update={"metrics": (*dict.fromkeys((*layout.metrics, "accuracy")),)})
 
 
 def _model_info(plan: Plan, name: str) -> ModelInfo:
-    model, subject = plan.models[name], plan.subjects.get(name)
-    # Only a surrogate's twins get a star.
-    others = plan.subjects if subject and name in plan.protocol.surrogates else [name]
+    model, resolved = plan.models[name], plan.available.get(name)
+    # Only victims with a surrogate's weights are white-box, so only those are compared.
+    others = plan.available if resolved and name in plan.protocol.surrogates else [name]
     return ModelInfo(
         title=model.title,
         origin=model.origin,
-        sha256=subject.sha256 if subject else None,
+        sha256=resolved.sha256 if resolved else None,
         reason=plan.missing.get(name, ""),
-        twins=tuple(o for o in others if o == name or model.shares_weights(plan.models[o])),
+        same_weights=tuple(o for o in others if o == name or model.shares_weights(plan.models[o])),
         backbone=model.backbone,
-        departures=tuple(model.departures),
-        failed_checks=subject.failed_checks if subject else (),
+        notes=tuple(model.notes),
+        failed_checks=resolved.failed_checks if resolved else (),
     )
 
 
@@ -122,31 +122,31 @@ def _unpaired(plan: Plan) -> dict[str, UnpairedImage]:
     }
 
 
-def _direct_result(units: Sequence[DirectAttack]) -> DirectResult:
+def _direct_result(units: Sequence[DirectAttackUnit]) -> DirectResult:
     images = [pair.photo.name for unit in units for pair in unit.shard.pairs]
     return DirectResult(
-        attacks={method.name: method.label for method in units[0].methods},
-        with_gradient=tuple(m.name for m in units[0].methods if m.attack.gradient_passes()),
+        attacks={attack.name: attack.label for attack in units[0].attacks},
+        with_gradient=tuple(a.name for a in units[0].attacks if a.instance.gradient_passes()),
         survived=dict(zip(images, _columns(units)["survived"].tolist(), strict=True)),
     )
 
 
-def _row_info(plan: Plan, row: Row, crafted: Columns) -> RowInfo:
-    attack, generators = row.method.attack, tuple(map(_generator_info, row.generators))
-    if isinstance(attack, GenerativeAttack) and "network" in attack.users_definitions():
+def _row_info(plan: Plan, row: PlannedRow, crafted: Columns) -> RowInfo:
+    attack, generators = row.attack.instance, tuple(map(_generator_info, row.generators))
+    if isinstance(attack, GenerativeAttack) and "network" in attack.user_definitions():
         generators = tuple(card | {"own_network": True} for card in generators)
     photos = sorted({generator["photos"] for generator in generators} - {PAPER_TRAINING_IMAGES})
     sizes = sorted({generator["size"] for generator in generators} - {None, plan.protocol.size})
     training = *map("photos={}".format, photos), *map("trained at {} px".format, sizes)
     return RowInfo(
         surrogate=row.surrogate,
-        attack=row.method.name,
-        title=row.method.title,
-        departures=(*row.method.attack.departures(), *training),
-        bounded=row.method.attack.bounded,
+        attack=row.attack.name,
+        title=row.attack.title,
+        changed_settings=(*row.attack.instance.non_default_settings(), *training),
+        bounded=row.attack.instance.bounded,
         reason=row.reason,
         generators=generators,
-        **(spending(plan, row, crafted) if "seconds" in crafted else {}),
+        **(compute_cost(plan, row, crafted) if "seconds" in crafted else {}),
     )
 
 

@@ -10,24 +10,24 @@ from torch import Tensor
 from benchmark.attack.budget import craft
 from benchmark.files import digest, seed_of
 from benchmark.models.classifier import Classifier
-from benchmark.runner.method import Method
+from benchmark.runner.context import RunContext
 from benchmark.runner.pairs import Shard
-from benchmark.runner.subject import Subject
+from benchmark.runner.resolved_attack import ResolvedAttack
+from benchmark.runner.resolved_model import ResolvedModel
 from benchmark.runner.units.scoring import classify
-from benchmark.runner.units.unit import Tick, Unit
-from benchmark.runner.workshop import Workshop
+from benchmark.runner.units.unit import Progress, Unit
 
 USUAL_PASSES = 10
-"""An ordinary model loses most images within as many. A robust one takes every step."""
+"""For time estimates: an undefended model misclassifies most images within this many steps."""
 
 
 @dataclass(eq=False)
-class DirectAttack(Unit):
-    """Its result is `survived`: for each image, how many of the clean image and the attacks."""
+class DirectAttackUnit(Unit):
+    """`survived` is 0 for an image that is wrong when clean, or 1 plus the attacks it survives."""
 
-    workshop: Workshop
-    victim: Subject
-    methods: Sequence[Method]
+    context: RunContext
+    victim: ResolvedModel
+    attacks: Sequence[ResolvedAttack]
     shard: Shard
     eps: int
 
@@ -37,50 +37,52 @@ class DirectAttack(Unit):
 
     @property
     def cost(self) -> float:
-        attacks = [method.attack for method in self.methods]
+        attacks = [attack.instance for attack in self.attacks]
         queries = getattr(attacks[0], "queries", 0) if attacks else 0
         passes = USUAL_PASSES + queries / 2
         return len(self.shard.pairs) * self.victim.model.cost * passes
 
     @cached_property
     def key(self) -> str:
-        inputs = self.victim.key, [method.key for method in self.methods], self.shard.key
-        asked = self.eps, self.victim.seed, self.workshop.hardware.key
-        return "survived-" + digest(inputs, asked, self.workshop.code(__file__))
+        inputs = self.victim.key, [attack.key for attack in self.attacks], self.shard.key
+        settings = self.eps, self.victim.seed, self.context.hardware.key
+        return "survived-" + digest(inputs, settings, self.context.fingerprint(__file__))
 
     def pixels(self) -> Tensor:
         return self.shard.pixels()
 
-    def compute(self, pixels: Tensor) -> Iterator[Tick]:
-        workshop, hardware = self.workshop, self.workshop.hardware
-        victim, surrogates = workshop.hold((self.victim, "direct"), self._load)
+    def compute(self, pixels: Tensor) -> Iterator[Progress]:
+        context, hardware = self.context, self.context.hardware
+        victim, surrogates = context.keep_loaded((self.victim, "direct"), self._load)
         pixels, labels = hardware.send(pixels), hardware.send(self.shard.labels())
 
         def is_right(images: Tensor, rows: Tensor) -> Tensor:
             with hardware.seeded(seed_of(self.victim.seed, self.shard.key)):
-                logits = classify(victim, images, workshop.batcher, self.victim.model.name)
+                logits = classify(victim, images, context.batcher, self.victim.model.name)
             return logits.argmax(1) == labels[rows].cpu()
 
-        def attack(method: Method, model: Classifier, rows: Tensor, part: slice) -> Tensor:
+        def craft_batch(
+            attack: ResolvedAttack, model: Classifier, rows: Tensor, part: slice
+        ) -> Tensor:
             chosen = rows[part]
-            with hardware.seeded(seed_of(self.victim.seed, self.shard.key, method.name)):
+            with hardware.seeded(seed_of(self.victim.seed, self.shard.key, attack.name)):
                 truth = labels[chosen]
-                return craft(method.attack, model, pixels[chosen], truth, truth, self.eps)
+                return craft(attack.instance, model, pixels[chosen], truth, truth, self.eps)
 
         survived = is_right(pixels, torch.arange(len(pixels))).long()
-        for done, (method, model) in enumerate(zip(self.methods, surrogates, strict=True), 1):
+        for done, (attack, model) in enumerate(zip(self.attacks, surrogates, strict=True), 1):
             if len(rows := (survived == done).nonzero()[:, 0]):
-                batches = workshop.batcher.map(partial(attack, method, model, rows), len(rows))
+                batches = context.batcher.map(partial(craft_batch, attack, model, rows), len(rows))
                 survived[rows] += is_right(torch.cat([*batches]), rows)
-            yield Tick(done / (len(self.methods) + 1))
-        workshop.store.write(self.key, {"survived": survived})
-        yield Tick(1)
+            yield Progress(done / (len(self.attacks) + 1))
+        context.store.write(self.key, {"survived": survived})
+        yield Progress(1)
 
     def _load(self) -> tuple[Classifier, list[Classifier]]:
-        """The victim, and what each attack runs on. Only a gradient may be taken in bf16."""
-        hardware = self.workshop.hardware
+        """Return the victim, and its copy for each attack. Only gradients may be taken in bf16."""
+        hardware = self.context.hardware
         victim = self.victim.victim(hardware)
         return victim, [
-            self.victim.surrogate(hardware, m.attack) if m.attack.gradient_passes() else victim
-            for m in self.methods
+            self.victim.surrogate(hardware, a.instance) if a.instance.gradient_passes() else victim
+            for a in self.attacks
         ]

@@ -9,20 +9,20 @@ import torch
 from torch import Tensor
 from torchvision.transforms.v2.functional import pil_to_tensor
 
-from benchmark.attack.visibility import visibility
 from benchmark.data.index import image_files
 from benchmark.data.photos import Photo, content_digests, decode
-from benchmark.data.twins import match_twins
+from benchmark.data.png_names import match_pngs
 from benchmark.errors import BenchmarkError
 from benchmark.files import digest
+from benchmark.runner.context import RunContext
+from benchmark.runner.distortion import distortion
 from benchmark.runner.pairs import Shard
-from benchmark.runner.units.unit import Tick, Unit
-from benchmark.runner.workshop import Workshop
+from benchmark.runner.units.unit import Progress, Unit
 
 
 @dataclass(eq=False)
-class Importing(Unit):
-    workshop: Workshop
+class ImportUnit(Unit):
+    context: RunContext
     shard: Shard
     crafted: Sequence[Photo]
     eps: int
@@ -36,15 +36,15 @@ class Importing(Unit):
     @cached_property
     def key(self) -> str:
         inputs = self.shard.key, content_digests(self.crafted), self.eps
-        return "images-" + digest(inputs, self.workshop.code(__file__))
+        return "images-" + digest(inputs, self.context.fingerprint(__file__))
 
     def pixels(self) -> Tensor:
         return self.shard.pixels()
 
-    def compute(self, pixels: Tensor) -> Iterator[Tick]:
+    def compute(self, pixels: Tensor) -> Iterator[Progress]:
         crafted = torch.stack([*map(self._read, self.crafted, pixels)])
-        self.workshop.store.write(self.key, visibility(crafted, pixels) | {"pixels": crafted})
-        yield Tick(1)
+        self.context.store.write(self.key, distortion(crafted, pixels) | {"pixels": crafted})
+        yield Progress(1)
 
     def _read(self, photo: Photo, clean: Tensor) -> Tensor:
         path, remedy = photo.folder / photo.name, "the clean images as your code saved them"
@@ -62,10 +62,10 @@ class Importing(Unit):
         return crafted
 
 
-def plan_imports(workshop: Workshop, folder: Path, shards: list[Shard], eps: int) -> list[Unit]:
+def plan_imports(context: RunContext, folder: Path, shards: list[Shard], eps: int) -> list[Unit]:
     clean = [pair.photo.name for shard in shards for pair in shard.pairs]
-    twins = match_twins(clean, folder, image_files(folder))
+    names = match_pngs(clean, folder, image_files(folder))
     return [
-        Importing(workshop, shard, [Photo(folder, twins[p.photo.name]) for p in shard.pairs], eps)
+        ImportUnit(context, shard, [Photo(folder, names[p.photo.name]) for p in shard.pairs], eps)
         for shard in shards
     ]

@@ -7,24 +7,24 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from benchmark.attack.losses import pick, rivals
+from benchmark.attack.losses import class_logit, other_logits
 from benchmark.errors import BenchmarkError
 from benchmark.files import digest, seed_of
 from benchmark.models.classifier import Classifier
 from benchmark.models.examination.outputs import LOWEST_LOGIT
 from benchmark.runner.batching import Batcher
+from benchmark.runner.context import RunContext
 from benchmark.runner.pairs import Shard
-from benchmark.runner.subject import Subject
-from benchmark.runner.units.unit import Tick, Unit
-from benchmark.runner.workshop import Workshop
+from benchmark.runner.resolved_model import ResolvedModel
+from benchmark.runner.units.unit import Progress, Unit
 
 TOP_LABELS = 3
 
 
 @dataclass(eq=False)
-class Scoring(Unit):
-    workshop: Workshop
-    victim: Subject
+class ScoringUnit(Unit):
+    context: RunContext
+    victim: ResolvedModel
     shard: Shard
     crafted: str | None = None
     """The key of the crafted images. With None, the clean ones."""
@@ -37,25 +37,25 @@ class Scoring(Unit):
     @property
     def cost(self) -> float:
         # A forward pass is half of a gradient, but always in fp32.
-        forward = 0.5 if self.workshop.hardware.precision == "fp32" else 1.1
+        forward = 0.5 if self.context.hardware.precision == "fp32" else 1.1
         return len(self.shard.pairs) * self.victim.model.cost * forward
 
     @cached_property
     def key(self) -> str:
-        inputs = self.victim.key, self.shard.key, self.crafted, self.workshop.hardware.device.type
-        return "scores-" + digest(inputs, self.workshop.code(__file__))
+        inputs = self.victim.key, self.shard.key, self.crafted, self.context.hardware.device.type
+        return "scores-" + digest(inputs, self.context.fingerprint(__file__))
 
     def pixels(self) -> Tensor:
-        return self.workshop.store.pixels(self.crafted) if self.crafted else self.shard.pixels()
+        return self.context.store.pixels(self.crafted) if self.crafted else self.shard.pixels()
 
-    def compute(self, pixels: Tensor) -> Iterator[Tick]:
-        workshop, hardware = self.workshop, self.workshop.hardware
-        model = workshop.hold(self.victim, lambda: self.victim.victim(hardware))
+    def compute(self, pixels: Tensor) -> Iterator[Progress]:
+        context, hardware = self.context, self.context.hardware
+        model = context.keep_loaded(self.victim, lambda: self.victim.victim(hardware))
         with hardware.seeded(seed_of(self.victim.seed, self.shard.key)):
             name = self.victim.model.name
-            logits = classify(model, hardware.send(pixels), workshop.batcher, name)
+            logits = classify(model, hardware.send(pixels), context.batcher, name)
         targets, top = self.shard.targets(), logits.softmax(1).topk(min(TOP_LABELS, len(logits.T)))
-        own, best_other = pick(logits, targets), rivals(logits, targets).amax(1)
+        own, best_other = class_logit(logits, targets), other_logits(logits, targets).amax(1)
         is_known = own.minimum(best_other) != LOWEST_LOGIT
         result = {
             "prediction": logits.argmax(1),
@@ -63,8 +63,8 @@ class Scoring(Unit):
             "top": top.indices,
             "confidence": top.values,
         }
-        workshop.store.write(self.key, result)
-        yield Tick(1)
+        context.store.write(self.key, result)
+        yield Progress(1)
 
 
 @torch.no_grad()

@@ -9,22 +9,23 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from benchmark.attack.card import Card, Check
 from benchmark.attack.generative import GenerativeAttack
-from benchmark.attack.generator import save_generator
-from benchmark.attack.groups import class_vectors, diverse_groups
-from benchmark.attack.recipe import PHOTO_SIDE, USUAL_SIZE
-from benchmark.attack.trainer import Trainer
 from benchmark.data.photos import Photo, content_digests, prepare
 from benchmark.data.sets import open_set, pending_download
 from benchmark.errors import BenchmarkError
 from benchmark.experiments.protocol import Protocol
 from benchmark.files import digest, seed_of
+from benchmark.generators.groups import class_vectors, diverse_groups
 from benchmark.models.tensor_file import read_tensors
-from benchmark.runner.method import Method
-from benchmark.runner.subject import Subject
-from benchmark.runner.units.unit import Tick, Unit
-from benchmark.runner.workshop import Workshop
+from benchmark.runner.context import RunContext
+from benchmark.runner.resolved_attack import ResolvedAttack
+from benchmark.runner.resolved_model import ResolvedModel
+from benchmark.runner.units.unit import Progress, Unit
+from benchmark.training.card import Card, CurvePoint
+from benchmark.training.generator_file import save_generator
+from benchmark.training.generator_recipe import PHOTO_SIDE, USUAL_SIZE
+from benchmark.training.generator_task import GeneratorTask
+from benchmark.training.trainer import Trainer
 
 
 @dataclass(frozen=True)
@@ -51,34 +52,34 @@ class TrainingSet:
 
 
 @dataclass(eq=False)
-class Training(Unit):
-    workshop: Workshop
+class TrainingUnit(Unit):
+    context: RunContext
     protocol: Protocol
-    method: Method
+    resolved: ResolvedAttack
     attack: GenerativeAttack
-    surrogate: Subject
+    surrogate: ResolvedModel
     data: TrainingSet
     targets: tuple[int, ...]
 
     @property
     def label(self) -> str:
         targets = ", ".join(self._target_words)
-        return f"Train {self.method.label} on {self.surrogate.model.title} for {targets}"
+        return f"Train {self.resolved.label} on {self.surrogate.model.title} for {targets}"
 
     @property
     def cost(self) -> float:
-        images = self.attack.work_at(1) * len(self.targets)
-        return images * (self.surrogate.model.cost + self.attack.cost)
+        images = self.attack.training.work_until(1) * len(self.targets)
+        return images * (self.surrogate.model.cost + self.attack.generator.cost())
 
     @cached_property
     def key(self) -> str:
-        inputs = self.method.key, self.surrogate.key, self.data.contents, self.targets
-        asked = self.protocol.eps, self.protocol.seed, self.data.size, self.workshop.hardware.key
-        return "generator-" + digest(inputs, asked, self.workshop.code(__file__))
+        inputs = self.resolved.key, self.surrogate.key, self.data.contents, self.targets
+        settings = self.protocol.eps, self.protocol.seed, self.data.size, self.context.hardware.key
+        return "generator-" + digest(inputs, settings, self.context.fingerprint(__file__))
 
     @property
     def path(self) -> Path:
-        return self.workshop.store.path(self.key)
+        return self.context.store.path(self.key)
 
     @property
     def done(self) -> bool:
@@ -87,7 +88,7 @@ class Training(Unit):
 
     @property
     def file_name(self) -> str:
-        parts = self.method.name, self.surrogate.model.name, *self._target_words
+        parts = self.resolved.name, self.surrogate.model.name, *self._target_words
         return re.sub(r"[^\w.-]+", "_", "-".join(parts)) + ".safetensors"
 
     @property
@@ -98,32 +99,42 @@ class Training(Unit):
     def pixels(self) -> Tensor:
         return self.data.pixels
 
-    def compute(self, pixels: Tensor) -> Iterator[Tick]:
-        hardware = self.workshop.hardware
-        model, checkpoint = self.surrogate.model, self.workshop.store.checkpoint(self.key)
-        trainer = Trainer(
-            self.attack,
-            self.workshop.hold(self, lambda: self.surrogate.surrogate(hardware, self.attack)),
-            model.classes,
-            pixels,
-            self.targets,
-            self.protocol.eps / 255,
-            seed_of(self.protocol.seed, self.targets),
-            hardware,
-        )
+    def compute(self, pixels: Tensor) -> Iterator[Progress]:
+        trainer, checkpoint = self._trainer(pixels), self.context.store.checkpoint(self.key)
         if checkpoint.exists():
             trainer.restore(checkpoint)
-            yield Tick(self._share(trainer), f"resumed at {trainer.seen:,} images", resumed=True)
+            yield Progress(
+                self._fraction(trainer), f"resumed at {trainer.seen:,} images", resumed=True
+            )
         try:
-            for check in trainer.run(checkpoint):
-                yield Tick(self._share(trainer), _describe(check) if check else "")
+            for point in trainer.run(checkpoint):
+                yield Progress(self._fraction(trainer), _describe(point) if point else "")
         except torch.OutOfMemoryError:
-            # Halving it unasked would change what is learned.
+            # A smaller batch would change the result, so that choice is the user's.
             raise BenchmarkError(
                 "The GPU has no room for a training batch. Free it, or lower training.batch."
             ) from None
-        card = Card(
-            attack=self.method.base,
+        card = self._card(trainer)
+        save_generator(self.path, trainer.task.network, card)
+        checkpoint.unlink(missing_ok=True)
+        for target in card.unlearned:
+            yield Progress(1, f"class {target} was not learned. Raise training.budget")
+
+    def _trainer(self, photos: Tensor) -> Trainer:
+        attack, hardware = self.attack, self.context.hardware
+        surrogate = self.context.keep_loaded(
+            self, lambda: self.surrogate.surrogate(hardware, attack)
+        )
+        seed, eps = seed_of(self.protocol.seed, self.targets), self.protocol.eps / 255
+        classes = self.surrogate.model.classes
+        with hardware.seeded(seed):
+            task = GeneratorTask(attack, surrogate, classes, photos, self.targets, eps, hardware)
+        return Trainer(task, attack.training, seed, hardware)
+
+    def _card(self, trainer: Trainer) -> Card:
+        model = self.surrogate.model
+        return Card(
+            attack=self.resolved.base,
             settings=self.attack.model_dump(mode="json"),
             surrogate=model.origin,
             surrogate_sha256=self.surrogate.sha256,
@@ -135,41 +146,39 @@ class Training(Unit):
             photos=tuple(self.data.contents),
             curve=tuple(trainer.curve),
             seconds=round(trainer.seconds, 1),
-            environment=self.workshop.environment(),
+            environment=self.context.environment(),
         )
-        save_generator(self.path, trainer.network, card)
-        checkpoint.unlink(missing_ok=True)
-        for target in card.unlearned:
-            yield Tick(1, f"class {target} was not learned. Raise training.budget")
 
-    def _share(self, trainer: Trainer) -> float:
-        return self.attack.work_at(trainer.progress) / self.attack.work_at(1)
+    def _fraction(self, trainer: Trainer) -> float:
+        recipe = self.attack.training
+        return recipe.work_until(trainer.progress) / recipe.work_until(1)
 
 
 def plan_training(
-    workshop: Workshop,
+    context: RunContext,
     protocol: Protocol,
-    method: Method,
-    surrogate: Subject,
+    resolved: ResolvedAttack,
+    surrogate: ResolvedModel,
     data: TrainingSet,
     targets: Sequence[int],
-) -> list[Training]:
-    """A unit for each generator that these targets need."""
-    attack, model = method.attack, surrogate.model
+) -> list[TrainingUnit]:
+    """Return a unit for each generator that these targets need."""
+    attack, model = resolved.instance, surrogate.model
     if not isinstance(attack, GenerativeAttack):
         raise BenchmarkError(
-            f"{method.title} has nothing to train. Choose cda, c-gsp, lfaa or lfaa-plus."
+            f"{resolved.title} has nothing to train. Choose cda, c-gsp, lfaa or lfaa-plus."
         )
-    most, targets = attack.group if attack.conditional else 1, sorted(targets)
+    size = attack.generator.group if attack.generator.conditional else 1
+    targets = sorted(targets)
     # Only a dry run gets here without the weights, and it needs only the groups' sizes.
-    if 1 < most < len(targets) and not model.download:
-        groups = diverse_groups(targets, most, class_vectors(model.load(), model.classes))
+    if 1 < size < len(targets) and not model.download:
+        groups = diverse_groups(targets, size, class_vectors(model.load(), model.classes))
     else:
-        groups = [tuple(targets[start : start + most]) for start in range(0, len(targets), most)]
-    return [Training(workshop, protocol, method, attack, surrogate, data, g) for g in groups]
+        groups = [tuple(targets[start : start + size]) for start in range(0, len(targets), size)]
+    return [TrainingUnit(context, protocol, resolved, attack, surrogate, data, g) for g in groups]
 
 
-def _describe(check: Check) -> str:
+def _describe(point: CurvePoint) -> str:
     return (
-        f"{check.seen:,} images, loss {check.loss:.1f}, held-out success {check.mean_success:.0f}%"
+        f"{point.seen:,} images, loss {point.loss:.1f}, held-out success {point.mean_success:.0f}%"
     )

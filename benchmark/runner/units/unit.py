@@ -1,4 +1,4 @@
-"""The piece of work that is stored, reused and resumed."""
+"""A unit: one piece of work, whose result is cached."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -7,31 +7,31 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from benchmark.runner.workshop import Workshop
+from benchmark.runner.context import RunContext
 
 
-class Tick(NamedTuple):
-    share: float
+class Progress(NamedTuple):
+    fraction: float
     """How much of the unit is done, from 0 to 1."""
-    news: str = ""
+    message: str = ""
     resumed: bool = False
-    """Whether that share was done by another process, and so says nothing about speed."""
+    """Whether another process did that work, which then says nothing about this one's speed."""
 
 
 class Unit(ABC):
-    """A unit's file holds all of its code, which its key covers along with its inputs."""
+    """Its key is a hash of its inputs, and of its file's code with all that the file imports."""
 
-    workshop: Workshop
+    context: RunContext
 
     @property
     @abstractmethod
     def label(self) -> str:
-        """What it is doing, for people."""
+        """The text beside the progress bar."""
 
     @property
     @abstractmethod
     def cost(self) -> float:
-        """Roughly, in gradients of one 224 px image through ResNet-50."""
+        """Its rough time, in gradients of one 224 px image through ResNet-50."""
 
     @cached_property
     @abstractmethod
@@ -39,16 +39,16 @@ class Unit(ABC):
 
     @abstractmethod
     def pixels(self) -> Tensor:
-        """The images that it works on. Another thread reads them, while the device is busy."""
+        """Return its input images. A second thread calls this while the device is busy."""
 
     @abstractmethod
-    def compute(self, pixels: Tensor) -> Iterator[Tick]:
+    def compute(self, pixels: Tensor) -> Iterator[Progress]:
         """Put the result in the store."""
 
     @property
     def done(self) -> bool:
-        return self.key in self.workshop.store
+        return self.key in self.context.store
 
     def read(self) -> dict[str, Tensor]:
-        """Its result, without any images."""
-        return self.workshop.store.figures(self.key)
+        """Return its result, without any images."""
+        return self.context.store.figures(self.key)

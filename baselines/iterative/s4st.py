@@ -1,0 +1,85 @@
+from collections.abc import Callable
+from typing import Literal
+
+import torch
+import torch.nn.functional as F
+from pydantic import Field
+from torch import Tensor
+from torchvision.transforms import functional as transforms
+
+from baselines.iterative.loop import IterativeAttack
+from benchmark.attack.fields import Fraction, Odd, Positive, Steps
+from benchmark.attack.interface import Batch
+from benchmark.attack.losses import cross_entropy
+
+NARROWEST_STRIP = 30 / 224
+
+
+class S4ST(IterativeAttack):
+    """Each step recolours or flips the images, cuts them into six cells, and rescales each cell.
+
+    Liu et al., S4ST: A Strong, Self-transferable, faSt, and Simple Scale Transformation for
+    Transferable Targeted Attack, TPAMI 2026. https://arxiv.org/abs/2410.13891
+    """
+
+    title = "S4ST"
+
+    steps: Steps = 900
+    step: Positive = 2 / 16
+    kernel: Odd = 5
+    diversity: Fraction = 0.9
+    """The probability that a cell is rescaled."""
+    fill: Fraction = 0
+    swapped_margins: Literal[False] = False
+    zoom: float = Field(1.9, ge=1, le=4)
+    """The largest factor by which a cell is enlarged or shrunk."""
+
+    def loss(self, logits: Tensor, batch: Batch) -> Tensor:
+        first, second = logits.detach().topk(2).values.T
+        return batch.goal_loss(cross_entropy, logits / (first - second).clamp(min=1e-3)[:, None])
+
+    def transform(self, images: Tensor) -> Tensor:
+        rows, columns = (2, 3) if _uniform() < 0.5 else (3, 2)
+        heights, widths = _strips(images.shape[2], rows), _strips(images.shape[3], columns)
+        bands = (band.split(widths, 3) for band in _flip_or_recolour(images).split(heights, 2))
+        return torch.cat([torch.cat([self._rescaled(c) for c in cells], 3) for cells in bands], 2)
+
+    def _rescaled(self, cell: Tensor) -> Tensor:
+        if _uniform() >= self.diversity:
+            return cell
+        scale, size = _uniform(1 / self.zoom, self.zoom), list(cell.shape[-2:])
+        height, width = (max(1, int(length * min(scale, 1 / scale))) for length in size)
+        below, beside = size[0] - height, size[1] - width
+        top, left = (int(torch.randint(spare + 1, ())) for spare in (below, beside))
+        if scale >= 1:
+            return _resized(cell[..., top : top + height, left : left + width], size)
+        margins = left, beside - left, top, below - top
+        return F.pad(_resized(cell, [height, width]), margins, value=self.fill)
+
+
+def _flip_or_recolour(images: Tensor) -> Tensor:
+    draw = _uniform()
+    changes: list[Callable[[], Tensor]] = [
+        lambda: images.flip(2 if draw < 0.5 else 3),
+        lambda: transforms.adjust_brightness(images, 2 * draw),
+        lambda: transforms.adjust_contrast(images, 2 * draw),
+        lambda: transforms.adjust_saturation(images, 2 * draw),
+        lambda: transforms.adjust_hue(images, draw - 0.5),
+    ]
+    return changes[int(torch.randint(len(changes), ()))]()
+
+
+def _strips(length: int, count: int) -> list[int]:
+    """Return the widths of `count` random strips, none narrower than `NARROWEST_STRIP`."""
+    narrowest = round(NARROWEST_STRIP * length)
+    spare = length - count * narrowest
+    cuts = [0, *sorted(torch.randint(spare + 1, (count - 1,)).tolist()), spare]
+    return [narrowest + cuts[index + 1] - cuts[index] for index in range(count)]
+
+
+def _resized(images: Tensor, size: list[int]) -> Tensor:
+    return F.interpolate(images, size, mode="bilinear", antialias=True)
+
+
+def _uniform(low: float = 0, high: float = 1) -> float:
+    return low + (high - low) * float(torch.rand(()))

@@ -1,0 +1,36 @@
+"""The PNG that stands for a photo in another folder: naming it, and finding it again."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+
+from benchmark.data.tables import normal, spellings
+from benchmark.errors import BenchmarkError
+
+
+def png_names(names: Sequence[str]) -> dict[str, str]:
+    """`a.jpg` gives `a.png`; but beside `a.png` it gives `a.jpg.png`, so neither is lost."""
+    stems = {name: str(PurePosixPath(name).with_suffix("")) for name in names}
+    count = Counter(stem.casefold() for stem in stems.values())
+    count.update(name.casefold() for name in names)
+    return {n: f"{stem if count[stem.casefold()] == 1 else n}.png" for n, stem in stems.items()}
+
+
+def match_pngs(names: Sequence[str], folder: Path, files: Sequence[str]) -> dict[str, str]:
+    """For each clean photo, its one file in `folder`: by its path, or else by its bare name."""
+    if len(set(names)) < len(names):
+        raise BenchmarkError("A given image has one target. Use another assignment than 'all'.")
+    known, twins = spellings(files), {}
+    for name, png in png_names(names).items():
+        path = PurePosixPath(normal(name))
+        options = normal(png), str(path), str(path.with_suffix("")), path.name, path.stem
+        matches = next((known[option] for option in options if option in known), set())
+        if len(matches) != 1:
+            raise BenchmarkError(
+                f"{folder} has {len(matches) or 'no'} images named like {name}. Give it one, or "
+                "choose the clean images that were attacked with --images."
+            )
+        (twins[name],) = matches
+    if shared := [file for file, uses in Counter(twins.values()).items() if uses > 1]:
+        raise BenchmarkError(f"{folder / shared[0]} fits several clean images. Keep their folders.")
+    return twins

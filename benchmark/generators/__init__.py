@@ -1,0 +1,1 @@
+"""Generator architectures: the paper's network, and a tiled texture."""

@@ -1,0 +1,101 @@
+"""The plain tables that some experiments have beside their rates."""
+
+from dataclasses import dataclass
+
+from benchmark.analysis.manifest import Manifest
+from benchmark.analysis.robustness import Robustness
+from benchmark.analysis.summary import COSTED_IMAGES, RowSummary, by_surrogate, paper
+from benchmark.report.text import names
+
+
+@dataclass(frozen=True)
+class PlainTable:
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    labels: int = 1
+    """How many of the first columns hold names. The rest hold figures."""
+
+
+def plain_tables(
+    manifest: Manifest, summary: list[RowSummary], robustness: list[Robustness]
+) -> list[PlainTable]:
+    found = [_worst_case(manifest, robustness)]
+    if "frontier" in manifest.layout.figures:
+        found += [_costs(manifest, *group) for group in by_surrogate(summary).items()]
+    if manifest.is_outside_check:
+        found.append(_published(manifest, summary))
+    return [plain for plain in found if plain.rows]
+
+
+def _worst_case(manifest: Manifest, victims: list[Robustness]) -> PlainTable:
+    attacks = {k: v for result in manifest.direct.values() for k, v in result.attacks.items()}
+    order = [choice.name for choice in manifest.protocol.direct_attacks if choice.name in attacks]
+    lines = [
+        [
+            names.model(manifest, found.victim),
+            names.number(found.clean),
+            *(names.number(found.after.get(name)) for name in order),
+            *(
+                [f"at most {found.worst.value:.1f}", names.ABSENT]
+                if found.failed_checks
+                else [names.number(found.worst.value), names.interval(found.worst)]
+            ),
+        ]
+        for found in victims
+    ]
+    return PlainTable(
+        "Robust accuracy in %, under the worst attack for each image",
+        ["Victim", "Clean", *(attacks[name] for name in order), "All attacks", "Interval"],
+        lines,
+    )
+
+
+def _costs(manifest: Manifest, surrogate: str, rows: list[RowSummary]) -> PlainTable:
+    lines = [
+        [
+            names.label(manifest, row.info),
+            names.number(row.mean.rates["tasr"].value),
+            names.interval(row.mean.rates["tasr"]),
+            names.number(row.tflop, 3 if (row.tflop or 0) < 1 else 1),
+            names.number(row.psnr),
+            names.number(row.ssim, 3),
+        ]
+        for row in rows
+        if row.mean
+    ]
+    title = names.heading("success, cost and visibility", names.crafted_on(manifest, surrogate))
+    header = ["Attack", "Black-box mean", f"{names.level(manifest)} interval"]
+    return PlainTable(
+        f"{title}. TFLOP are for training and {COSTED_IMAGES:,} images. A lower PSNR or SSIM is "
+        "more visible",
+        [*header, "TFLOP", "PSNR (dB)", "SSIM"],
+        lines,
+    )
+
+
+def _published(manifest: Manifest, summary: list[RowSummary]) -> PlainTable:
+    lines = []
+    for row in summary:
+        for victim, cell in row.cells.items():
+            ours, theirs = cell.rates.get("tasr"), paper(manifest, row.info, [victim])
+            if ours and theirs is not None:
+                low, high = names.bounds(ours, 1)
+                lines.append(
+                    [
+                        names.label(manifest, row.info),
+                        f"{names.model(manifest, row.info.surrogate)} → "
+                        f"{names.model(manifest, victim)}",
+                        names.number(ours.value),
+                        names.interval(ours, 1),
+                        names.number(theirs),
+                        "inside" if low <= theirs <= high else "outside",
+                    ]
+                )
+    inside, level = sum(line[-1] == "inside" for line in lines), names.level(manifest)
+    return PlainTable(
+        f"Published figures inside our {level} interval: {inside} of {len(lines)}",
+        ["Attack", "Transfer", "Ours", "Interval", "Published (quoted)", "Lies"],
+        lines,
+        labels=2,
+    )

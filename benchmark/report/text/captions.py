@@ -1,0 +1,185 @@
+"""The sentences above and below a table."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from benchmark.analysis.manifest import Manifest, RowInfo
+from benchmark.analysis.summary import RowSummary, has_quotes, lacks_labels, paper, shown_metrics
+from benchmark.analysis.verdicts import OUR_METHOD, is_texture
+from benchmark.experiments.parsing import base_of
+from benchmark.experiments.protocol import NO_SURROGATE
+from benchmark.report.text import names
+from benchmark.report.text.names import count, grouped, join
+
+ASSIGNMENTS = {
+    "rotate": "in rotation",
+    "all": "each on every image",
+    "random": "one at random for each image",
+    "own": "each image's own",
+}
+GIVEN = "given"
+"""The row of `benchmark score`, which has no authors to depart from."""
+MOST_TARGETS_NAMED = 8
+NO_LABELS = "Without a label for each image, only targeted success is given."
+NO_PROOF = (
+    "Low transfer is no proof of robustness: an attacker with a model's weights, or with queries "
+    "to it, can do far better."
+)
+# From Table 1 of Zhao, Liu and Larson, "On Success and Simplicity", and Table 2 of the LFAA paper.
+WEAK_BASELINES = (
+    "The paper's iterative baselines are far below the figures of the Logits attack's own authors. "
+    "From ResNet-50 to DenseNet-121 it prints 9.8% for Logits and "
+    "3.8% for Po-Trip, where Zhao et al. (2021) print 72.5% and 54.7% after 300 steps, and 29.3% "
+    "and 26.7% after 20 (on NIPS 2017, at 299 px). All of these are quoted."
+)
+
+
+def setup(manifest: Manifest, summary: list[RowSummary]) -> list[str]:
+    protocol, targets = manifest.protocol, manifest.target_names
+    start = f" from row {protocol.rows.start + 1}" if protocol.rows.start else ""
+    part = f"{len(manifest.images):,} of " * (len(manifest.images) < manifest.set_size)
+    left_out = f" ({manifest.left_out} left out for already showing the target)"
+    named = (f"{index} {name}".strip() for index, name in targets.items())
+    listed = ", ".join(named) if len(targets) <= MOST_TARGETS_NAMED else f"{len(targets)} classes"
+    metrics = join(names.METRICS[metric] for metric in shown_metrics(manifest, summary))
+    starred = any(cell.white_box for row in summary for cell in row.cells.values())
+    quoted = f"Figures marked '{names.quoted(manifest)}' are quoted, not measured."
+    return [
+        f"n = {count(manifest.pairs, 'pair')} of image and target"
+        f"{left_out * bool(manifest.left_out)}, on {part}the "
+        f"{count(manifest.set_size, 'image')} in {protocol.data}{start}.",
+        f"Target{'s' * (len(targets) != 1)}{assignment(manifest)}: {listed}.",
+        f"{budget(manifest)}; {manifest.profile} profile; seed {protocol.seed}.",
+        f"Cells give {metrics} in %, with {names.level(manifest)} intervals."
+        + " * marks white-box." * starred,
+        *[quoted] * has_quotes(manifest),
+    ]
+
+
+def assignment(manifest: Manifest) -> str:
+    return f", {ASSIGNMENTS[manifest.protocol.assignment]}" * (len(manifest.target_names) > 1)
+
+
+def budget(manifest: Manifest) -> str:
+    protocol, bounded = manifest.protocol, any(row.bounded for row in manifest.rows)
+    size = f"at {protocol.size} px" + ", never resized" * (not protocol.resize)
+    return f"ε = {protocol.eps} {size}" if bounded else f"No ε, {size}"
+
+
+def notes(manifest: Manifest, summary: list[RowSummary]) -> list[str]:
+    reasons = [*(m.reason for m in manifest.models.values()), *(r.reason for r in manifest.rows)]
+    quoted = manifest.quoted
+    return [
+        *([f"Quoted from {quoted.source}."] if quoted and has_quotes(manifest) else []),
+        *manifest.layout.notes,
+        *[NO_LABELS] * lacks_labels(summary),
+        *_means(manifest, summary),
+        *_cautions(manifest),
+        *generators(manifest, manifest.rows),
+        *_unlearned(manifest),
+        *changes(manifest, manifest.rows),
+        *(f"{names.ABSENT}: {reason}" for reason in dict.fromkeys(reasons) if reason),
+    ]
+
+
+def generators(manifest: Manifest, rows: Iterable[RowInfo]) -> list[str]:
+    made = [
+        (_recipe(card, is_texture(manifest, row)), row, card["targets"])
+        for row in rows
+        for card in row.generators
+    ]
+
+    def owner(recipe: str, row: RowInfo) -> str:
+        """With no more than it takes to tell it from a namesake that was made otherwise."""
+        unlike = [other for its, other, _ in made if other.title == row.title and its != recipe]
+        name = row.attack if any(other.attack != row.attack for other in unlike) else row.title
+        elsewhere = any(other.surrogate != row.surrogate for other in unlike)
+        name += f" on {manifest.models[row.surrogate].title}" * elsewhere
+        if row not in unlike:
+            return name
+        alike = (targets for its, other, targets in made if other is row and its == recipe)
+        served = {target for targets in alike for target in targets}
+        return f"{name} for {len(served & manifest.target_names.keys())} of its targets"
+
+    recipes = grouped((recipe, owner(recipe, row)) for recipe, row, _ in made)
+    return [f"The generators of {join(who)} are {what}." for what, who in recipes.items()]
+
+
+def changes(manifest: Manifest, rows: Iterable[RowInfo]) -> list[str]:
+    """Attacks that depart from their papers in the same ways share a note."""
+    theirs = [row for row in rows if base_of(row.attack) not in (OUR_METHOD, GIVEN)]
+    attacks = grouped(
+        (change, row.title) for row in theirs for change in names.unlabelled_settings(row)
+    )
+    shared = grouped((join(titles), change) for change, titles in attacks.items())
+    # An outside check leaves our defaults in order to follow its source's code.
+    whose = "our default" if manifest.is_outside_check else "the authors'"
+    return [f"Changed from {whose} {who}: {', '.join(what)}." for who, what in shared.items()]
+
+
+def _means(manifest: Manifest, summary: list[RowSummary]) -> list[str]:
+    covered = []
+    panels = [p for p in manifest.layout.panels_of(manifest.protocol.victims) if p.shows_mean]
+    for row in summary:
+        surrogate = row.info.surrogate
+        start = "" if surrogate == NO_SURROGATE else f" from {manifest.models[surrogate].title}"
+        for panel, mean in ((p, row.means[p]) for p in panels if p in row.means):
+            victims = join(names.model(manifest, victim) for victim in mean.victims)
+            note = f"The {names.mean(manifest, panel).lower()}{start} covers {victims}"
+            quoted = paper(manifest, row.info, mean.victims)
+            covered.append((note, ", and so does the quoted one" * (quoted is not None)))
+    complete = any(panel.mean == "complete" for panel in panels)
+    return [
+        *(f"{note}{max(endings)}." for note, endings in grouped(covered).items()),
+        *(["An average is given only over a row with no gap."] if complete else []),
+    ]
+
+
+def _cautions(manifest: Manifest) -> list[str]:
+    ours = [row for row in manifest.rows if names.is_ours(row)]
+    free = [row.title for row in manifest.rows if not row.bounded]
+    cautions = []
+    if ours:
+        cautions.append(f"{ours[0].title} is this benchmark's own method, and not the paper's.")
+    changed = grouped(
+        (join(own), row.attack) for row in ours if (own := names.unlabelled_settings(row))
+    )
+    if changed:
+        each = (f"{join(who) if len(changed) > 1 else 'it'} has {s}" for s, who in changed.items())
+        cautions[-1] += f" Here {'; '.join(each)}."
+    if free and len(free) < len(manifest.rows):
+        cautions.append(f"ε doesn't apply to {join(free)}.")
+    return cautions
+
+
+def _recipe(card: dict[str, Any], texture: bool) -> str:
+    settings = card["settings"]
+    if card.get("own_network"):
+        kind = "networks of the attack's own design"
+    elif settings.get("refine"):
+        kind = f"textures of {settings['tile']} px, each with a tiny network"
+    elif texture:
+        tile = f" of {settings['tile']} px" if settings.get("tile") else ""
+        kind = f"textures, not networks: each is a learned tile{tile}"
+    else:
+        kind = f"networks {settings['width']} channels wide" if "width" in settings else "networks"
+    if not card["curve"]:
+        return kind
+    crop = settings["crop"]
+    sides = f"{crop // 2} and {crop} px" if settings.get("warmup") else f"{crop} px"
+    sides = f"up to {sides}" if "refine" in settings else sides  # LFAA+ starts on smaller ones.
+    return (
+        f"{kind}. For each target they saw {card['curve'][-1]['seen']:,} crops of {sides}, "
+        f"from {count(card['photos'], 'photo')}"
+    )
+
+
+def _unlearned(manifest: Manifest) -> list[str]:
+    failures = []
+    for row in manifest.rows:
+        if missed := [str(target) for card in row.generators for target in card["unlearned"]]:
+            few = f"class{'es' * (len(missed) > 1)} {join(missed)}"
+            classes = few if len(missed) <= MOST_TARGETS_NAMED else f"{len(missed)} classes"
+            who = f"{names.label(manifest, row)} on {manifest.models[row.surrogate].title}"
+            failures.append(f"{who} hardly learned {classes}.")
+    return failures

@@ -1,0 +1,117 @@
+"""The paper's claims with their verdicts, and the evidence for each."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from benchmark.analysis.claims import Claim, read_claims
+from benchmark.analysis.pair_results import PairResults
+from benchmark.analysis.rates import Rate
+from benchmark.analysis.verdicts import Finding, Rows, Verdict, findings, verdict
+from benchmark.report.text import names
+from benchmark.report.text.names import count, join, signed
+
+VERDICTS = {
+    Verdict.HOLDS: "Holds",
+    Verdict.FAILS: "Doesn't hold",
+    Verdict.TOO_CLOSE: "Too close to call",
+    Verdict.NOT_MEASURED: "Not measured",
+}
+METHOD = (
+    "Each line compares two rates on the same images, and shows the comparison least favourable to "
+    "the claim. A claim holds if every interval lies above zero, and doesn't if any lies below. "
+    "A stand-in never settles a claim."
+)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    contest: str
+    lead: Rate
+    result: str
+    quoted_lead: float | None
+    quoted: str
+    basis: str
+    stand_in: str
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
+class Judgement:
+    claim: Claim
+    verdict: Verdict
+    stand_in: Verdict | None
+    """The verdict on what stood in, where nothing settles the claim itself."""
+    evidence: list[Evidence]
+
+    @property
+    def gap(self) -> str:
+        return "" if self.evidence else "Its run lacks an attack or the victims that it needs."
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    judgements: list[Judgement]
+    """On the claims of the experiments that were run."""
+    not_run: list[Claim]
+
+    @property
+    def tally(self) -> dict[Verdict, int]:
+        counts = Counter(judgement.verdict for judgement in self.judgements)
+        counts[Verdict.NOT_MEASURED] += len(self.not_run)
+        return {verdict: counts[verdict] for verdict in VERDICTS}
+
+
+def scorecard(runs: Sequence[PairResults]) -> Scorecard | None:
+    """None if no run is of an experiment that the paper makes a claim about."""
+    claims, ran = read_claims(), {results.manifest.experiment for results in runs}
+    judgements = [_judge(claim, runs) for claim in claims if claim.experiment in ran]
+    not_run = [claim for claim in claims if claim.experiment not in ran]
+    return Scorecard(judgements, not_run) if judgements else None
+
+
+def _judge(claim: Claim, runs: Sequence[PairResults]) -> Judgement:
+    found = findings(claim, runs)
+    own = verdict(found)
+    stand_in = verdict(found, stand_in=True) if found and own == Verdict.NOT_MEASURED else None
+    return Judgement(claim, own, stand_in, [_evidence(claim, finding) for finding in found])
+
+
+def _evidence(claim: Claim, finding: Finding) -> Evidence:
+    manifest, found = finding.manifest, finding.comparison
+
+    def side(rows: Rows) -> str:
+        return names.label(manifest, rows[0]) if rows else "clean images"
+
+    ahead, behind = claim.pooled or (side(found.ahead), side(found.behind))
+    first, second = found.quoted
+    quoted_lead = None if first is None or second is None else first - second
+    if quoted_lead is not None:
+        quoted = f"{signed(quoted_lead)} points on the same victims"
+    else:
+        quoted = claim.quoted if first is None else f"{first:.1f}% on the same victims"
+    start = names.crafted_on(manifest, finding.surrogate)
+    contest = f"{ahead} {found.rates[0]:.1f}%, {behind} {found.rates[1]:.1f}%"
+    return Evidence(
+        contest=names.heading(f"{start}: {contest}" if start else contest),
+        lead=found.lead,
+        result=f"{signed(found.lead.value)} points "
+        f"({names.level(manifest)} interval {names.signed_interval(found.lead, 1)})",
+        quoted_lead=quoted_lead,
+        quoted=quoted,
+        basis=_basis(claim, finding),
+        stand_in="; ".join(finding.stand_ins),
+        verdict=found.verdict,
+    )
+
+
+def _basis(claim: Claim, finding: Finding) -> str:
+    manifest, found = finding.manifest, finding.comparison
+    victims = {names.model(manifest, v): manifest.models[v].notes for v in finding.victims}
+    attacks = {row.title: names.unlabelled_settings(row) for row in found.ahead + found.behind}
+    everyone = [*attacks.items(), *victims.items()]
+    changed = names.grouped((names.variant(changes), who) for who, changes in everyone if changes)
+    listed = "; ".join(f"{join(who)} ({what})" for what, who in changed.items())
+    pairs = count(manifest.pairs, "pair")
+    measured = names.heading(f"{names.METRICS[claim.metric]} on {join(victims)}, over {pairs}.")
+    return measured + f" Not the authors' settings: {listed}." * bool(changed)

@@ -1,0 +1,128 @@
+"""What rows, models, classes and numbers are called, the same wherever they appear."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from benchmark.analysis.manifest import Manifest, ModelInfo, RowInfo
+from benchmark.analysis.rates import Rate
+from benchmark.analysis.verdicts import OUR_METHOD, is_texture
+from benchmark.experiments.layout import Metric, Panel
+from benchmark.experiments.parsing import base_of, settings_of, split_name
+from benchmark.experiments.protocol import NO_SURROGATE
+
+ABSENT = "n/a"
+METRICS: dict[Metric, str] = {
+    "tasr": "targeted success",
+    "uasr": "untargeted success",
+    "accuracy": "accuracy under attack",
+}
+
+
+def label(manifest: Manifest, row: RowInfo, inline: bool = True) -> str:
+    """A row's title, with all that it must never be shown without."""
+    attack, settings = split_name(row.attack)
+    namesakes = {base_of(r.attack) for r in manifest.rows if r.title == row.title}
+    tags = [
+        ",".join(settings) * inline,
+        "ours" * is_ours(row),
+        "texture" * is_texture(manifest, row),
+    ]
+    title = row.title if len(namesakes) == 1 else attack
+    return f"{title} ({', '.join(filter(None, tags))})" if any(tags) else title
+
+
+def is_ours(row: RowInfo) -> bool:
+    return base_of(row.attack) == OUR_METHOD
+
+
+def variant(changes: Sequence[str]) -> str:
+    """Only the first. The notes list them all."""
+    return ", ".join(changes) if len(changes) < 2 else f"{changes[0]}, …"
+
+
+def unlabelled_settings(row: RowInfo) -> list[str]:
+    """Those that a row's label doesn't show."""
+    shown = (*(f"{setting}=" for setting in settings_of(row.attack)), "generator=texture")
+    return [setting for setting in row.changed_settings if not setting.startswith(shown)]
+
+
+def model(manifest: Manifest, name: str) -> str:
+    """A model's title, with a scored defense's backbone. Its name, if that fits another too."""
+
+    def title(info: ModelInfo) -> str:
+        return info.title + f" on {info.backbone}" * bool(info.backbone and not info.reason)
+
+    titles = {other: title(info) for other, info in manifest.models.items()}
+    return titles[name] if [*titles.values()].count(titles[name]) == 1 else name
+
+
+def model_variant(manifest: Manifest, name: str) -> list[str]:
+    info = manifest.models[name]
+    return [f"on {info.backbone}", *info.notes] if info.backbone else [*info.notes]
+
+
+def crafted_on(manifest: Manifest, surrogate: str) -> str:
+    return "" if surrogate == NO_SURROGATE else f"crafted on {manifest.models[surrogate].title}"
+
+
+def mean(manifest: Manifest, panel: Panel) -> str:
+    crafted = any(row.surrogate != NO_SURROGATE for row in manifest.rows)
+    return "Black-box mean" if panel.mean == "black-box" and crafted else "Average"
+
+
+def quoted(manifest: Manifest) -> str:
+    """The word that marks a quoted figure. In a report, 'paper' alone means the LFAA paper."""
+    return "published" if manifest.is_outside_check else "paper"
+
+
+def category(manifest: Manifest, index: int) -> str:
+    name = manifest.target_names.get(index) or manifest.class_names.get(index)
+    return "no label" if index < 0 else name or f"class {index}"
+
+
+def level(manifest: Manifest) -> str:
+    return f"{manifest.layout.confidence:g}%"
+
+
+def bounds(rate: Rate, digits: int = 0) -> tuple[float, float]:
+    """Rounded outwards, so that the interval as printed holds the true one."""
+    low, high = (round(end * 10**digits, 6) for end in (rate.low, rate.high))
+    return math.floor(low) / 10**digits, math.ceil(high) / 10**digits
+
+
+def interval(rate: Rate, digits: int = 0) -> str:
+    return "–".join(f"{end:.{digits}f}" for end in bounds(rate, digits))
+
+
+def signed_interval(rate: Rate, digits: int = 0) -> str:
+    return " to ".join(signed(end, digits) for end in bounds(rate, digits))
+
+
+def signed(value: float, digits: int = 1) -> str:
+    size = f"{abs(value):.{digits}f}"
+    return size if not float(size) else f"{'+' if value > 0 else '−'}{size}"
+
+
+def number(value: float | None, digits: int = 1) -> str:
+    return ABSENT if value is None else f"{value:,.{digits}f}".replace("inf", "∞")
+
+
+def count(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}{'s' * (amount != 1)}"
+
+
+def join(names: Iterable[str]) -> str:
+    *most, last = dict.fromkeys(names)
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for key, value in pairs:
+        groups.setdefault(key, []).append(value)
+    return groups
+
+
+def heading(*parts: str) -> str:
+    text = ", ".join(filter(None, parts))
+    return text[:1].upper() + text[1:]

@@ -1,0 +1,57 @@
+"""All that it takes to repeat a run, or to tell that another is the same."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from benchmark.analysis.manifest import Manifest
+from benchmark.files import digest
+from benchmark.report.text import names
+
+Facts = list[tuple[str, str]]
+MOST_HASHES = 8
+
+
+def provenance(manifest: Manifest) -> dict[str, Facts]:
+    protocol = manifest.protocol.model_dump(mode="json")
+    attacks = [*protocol.pop("attacks"), *protocol.pop("direct_attacks")]
+    defenses = protocol.pop("defenses", {})
+    return {
+        "Protocol": [
+            ("Run", _fields(protocol)),
+            *((a["name"], _fields({"code": a["reference"], **a["settings"]})) for a in attacks),
+            *((name, _fields(settings)) for name, settings in defenses.items() if settings),
+        ],
+        "SHA-256": [
+            ("Images, together", digest(manifest.images)),
+            *(
+                (f"{names.model(manifest, name)} ({model.origin})", model.sha256)
+                for name, model in manifest.models.items()
+                if model.sha256
+            ),
+            *_generators(manifest),
+        ],
+        "Versions": [
+            ("Date", manifest.created.date().isoformat()),
+            ("Environment", _fields(manifest.environment)),
+        ],
+    }
+
+
+def _generators(manifest: Manifest) -> Facts:
+    facts = []
+    for row in manifest.rows:
+        who = names.heading(names.label(manifest, row), names.crafted_on(manifest, row.surrogate))
+        hashes = [card["sha256"] for card in row.generators]
+        if len(hashes) > MOST_HASHES:
+            facts.append((f"{who}: {len(hashes)} generators, together", digest(hashes)))
+        elif hashes:
+            facts.append((who, " ".join(hashes)))
+    return facts
+
+
+def _fields(values: Mapping[str, Any]) -> str:
+    def shown(value: object) -> str:
+        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+    return ", ".join(f"{key}={shown(value)}" for key, value in values.items())

@@ -1,0 +1,50 @@
+"""What became of each photo of a row: its pixels, and what each victim saw in them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from benchmark.data.png_names import png_names
+from benchmark.runner.pairs import Pair
+from benchmark.runner.plan import Plan, PlannedRow
+
+Top = list[tuple[str, float]]
+"""A model's likeliest classes, with their probabilities."""
+
+
+@dataclass(frozen=True)
+class AttackedPhoto:
+    pair: Pair
+    file: str
+    clean: Tensor
+    crafted: Tensor
+    seen: dict[str, tuple[Top, Top]]
+    """By the victim's title: before, and after."""
+    fooled: list[str]
+
+
+def attacked_photos(plan: Plan, row: PlannedRow) -> Iterator[AttackedPhoto]:
+    names = png_names([pair.photo.name for pair in plan.selection.pairs])
+
+    def top(scores: dict[str, Tensor], place: int) -> Top:
+        ranked = zip(
+            scores["top"][place].tolist(), scores["confidence"][place].tolist(), strict=True
+        )
+        return [(plan.classes.name(index) or str(index), share) for index, share in ranked]
+
+    for number, (shard, unit) in enumerate(zip(plan.selection.shards, row.images, strict=True)):
+        clean, crafted = shard.pixels(), plan.context.store.pixels(unit.key)
+        scores = {
+            plan.models[victim].full_title: (
+                plan.clean[victim][number].read(),
+                after[number].read(),
+            )
+            for victim, after in row.scoring.items()
+        }
+        for place, pair in enumerate(shard.pairs):
+            seen = {title: (top(b, place), top(a, place)) for title, (b, a) in scores.items()}
+            fooled = [t for t, (_, a) in scores.items() if a["prediction"][place] == pair.target]
+            yield AttackedPhoto(
+                pair, names[pair.photo.name], clean[place], crafted[place], seen, fooled
+            )

@@ -1,0 +1,134 @@
+"""Training a generator: its batches of crops, its loss, and its success on held-out photos."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
+
+import torch
+from torch import Tensor, nn
+from torch.optim.swa_utils import update_bn
+from torchvision.transforms import v2
+
+from benchmark.generators.architecture import Architecture
+from benchmark.models.hardware import Hardware
+from benchmark.training.generator_recipe import PHOTO_SIDE, USUAL_SIZE, GeneratorRecipe
+from benchmark.training.trainer import Task
+
+BATCH_NORM_BATCHES = 10
+
+
+class TrainableAttack(Protocol):
+    """The part of `GenerativeAttack` that training uses."""
+
+    @property
+    def generator(self) -> Architecture: ...
+    @property
+    def training(self) -> GeneratorRecipe: ...
+    @property
+    def training_loss(self) -> Callable[..., tuple[Tensor, Tensor]]: ...
+    @property
+    def perturb(self) -> Callable[..., Tensor]: ...
+    def network(self, classes: int, targets: Sequence[int]) -> nn.Module: ...
+
+
+@dataclass
+class GeneratorTask(Task):
+    attack: TrainableAttack
+    surrogate: Callable[[Tensor], Tensor]
+    classes: int
+    photos: Tensor
+    """8-bit and square. The first ones are held out."""
+    targets: tuple[int, ...]
+    eps: float
+    hardware: Hardware
+
+    def __post_init__(self) -> None:
+        self.recipe, self.target_count = self.attack.training, len(self.targets)
+        # On a GPU, cutting crops from photos that are already there saves a copy in each step.
+        photos = self.photos.to(self.hardware.device)
+        count = max(1, min(self.recipe.held_out, len(photos) // 5))
+        self.held_out, self.training_photos = photos[:count], photos[count:]
+        self.network = self.hardware.place(self.attack.network(self.classes, self.targets))
+        self.forward: Callable[..., Tensor] = self.network.__call__
+        if self.recipe.compile:
+            self.forward = torch.compile(self.forward, dynamic=False)
+        crops = partial(self._crops, side=self.recipe.crop)
+        self.curriculum = self.recipe.curriculum(self.surrogate, crops)
+
+    def backward(self, seen: int) -> Tensor:
+        progress, seen = self._progress(seen), seen // self.target_count
+        count, side = self.recipe.batch_at(progress)
+        generator = self.hardware.autocast()(self.forward)
+        model = partial(self.curriculum.logits, seen=seen)
+        weight = self.recipe.lr_scale(progress) * self.recipe.centring
+        losses = []
+        for part in self._target_batches(count):
+            images = self.curriculum.inputs(self._crops(len(part), side), seen)
+            targets = self.hardware.send(part)
+            loss, penalty = self.attack.training_loss(generator, model, images, targets, self.eps)
+            total = loss.sum() + weight * len(part) * penalty if weight else loss.sum()
+            torch.autograd.backward(total / count)
+            losses.append(loss.detach())
+        return torch.cat(losses)
+
+    def evaluate(self, seen: int) -> dict[int, float]:
+        if not self.recipe.decay:
+            self.update_batch_norm(seen)
+        self.network.eval()
+        success = {target: self._held_out_success(target) for target in self.targets}
+        self.network.train()
+        return success
+
+    def update_batch_norm(self, seen: int) -> None:
+        """Recompute batch norm's statistics.
+
+        At a constant learning rate, its running averages lag the weights so much that a generator
+        which works in training mode can fail completely in eval mode.
+        """
+        count, side = self.recipe.batch_at(self._progress(seen))
+
+        def run_batch(_: int) -> None:
+            targets = self.hardware.send(self._random_targets(count))
+            self._perturb(self._crops(count, side), targets)
+
+        wrapper = nn.ModuleList([self.network])  # `update_bn` passes a module only one argument.
+        wrapper.forward = run_batch
+        update_bn(range(BATCH_NORM_BATCHES), wrapper)
+
+    def _target_batches(self, count: int) -> Sequence[Tensor]:
+        """Return one step's targets, in parts that fit in memory."""
+        if not self.attack.generator.separate_weights:
+            return [self._random_targets(count)]
+        size = self.hardware.training_batch
+        if size >= self.target_count:  # Then each part can hold every target equally often.
+            size -= size % self.target_count
+        return list(torch.tensor(self.targets).repeat(count).split(size))
+
+    def _random_targets(self, count: int) -> Tensor:
+        return torch.tensor(self.targets)[torch.randint(self.target_count, (count,))]
+
+    def _crops(self, count: int, side: int) -> Tensor:
+        random_crop = v2.Compose([v2.RandomCrop(self._scaled(side)), v2.RandomHorizontalFlip()])
+        crop = random_crop if self.recipe.augment else v2.CenterCrop(self._scaled(side))
+        chosen = torch.randint(len(self.training_photos), (count,)).tolist()
+        return torch.stack([crop(self.training_photos[index]) for index in chosen]) / 255
+
+    def _held_out_success(self, target: int) -> float:
+        hits = 0
+        centres = v2.CenterCrop(self._scaled(USUAL_SIZE))(self.held_out)
+        for pixels in centres.split(self.hardware.training_batch):
+            targets = torch.full((len(pixels),), target, device=pixels.device)
+            logits = self.surrogate(self._perturb(pixels / 255, targets))
+            hits += int((logits.argmax(1) == target).sum())
+        return round(100 * hits / len(self.held_out), 1)
+
+    def _perturb(self, images: Tensor, targets: Tensor) -> Tensor:
+        generator = self.hardware.autocast()(self.network.__call__)
+        return self.attack.perturb(generator, images, targets, self.eps)
+
+    def _progress(self, seen: int) -> float:
+        return min(1, seen / (self.recipe.budget * self.target_count))
+
+    def _scaled(self, side: int) -> int:
+        return round(side * self.photos.shape[-1] / PHOTO_SIDE)

@@ -1,0 +1,34 @@
+"""The settings that the training loop reads: length, learning rate and when to stop."""
+
+import math
+from abc import abstractmethod
+from typing import Literal
+
+import torch
+from pydantic import Field
+from torch import nn
+
+from benchmark.settings import Settings
+
+
+class Recipe(Settings):
+    budget: int = Field(400_000, ge=1, le=10**9)
+    """The number of training images for each target."""
+    lr: float = Field(5e-4, gt=0)
+    decay: bool | Literal["cosine"] = False
+    """Whether the learning rate falls to zero: linearly, or along a cosine."""
+    held_out: int = Field(200, ge=1)
+    """Photos kept out of training to draw the learning curve; at most a fifth of all photos."""
+    checks: int = Field(40, ge=1)
+    """The number of points on that curve."""
+    patience: int = Field(5, ge=0)
+    """Stop once success is above 50% and this many checks gain under a point. With 0, never."""
+
+    @abstractmethod
+    def build_optimiser(self, network: nn.Module) -> torch.optim.Optimizer: ...
+
+    def lr_scale(self, progress: float) -> float:
+        """Return the factor on the learning rate. `progress` runs from 0 to 1."""
+        if self.decay == "cosine":
+            return math.sin((1 - progress) * math.pi / 2) ** 2
+        return 1 - progress if self.decay else 1

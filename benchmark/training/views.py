@@ -1,0 +1,19 @@
+"""A random affine transform. torchvision's draws once for a batch, and this once for each image."""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+
+def random_affine(images: Tensor, zooms: tuple[float, float], degrees: float) -> Tensor:
+    """Zoom, rotate, shift and perhaps flip each image, filling with black."""
+    draws = torch.rand(5, len(images), device=images.device)
+    scale = 1 / (zooms[0] * (zooms[1] / zooms[0]) ** draws[0])
+    angle, flip, x, y = 2 * draws[1:] - 1
+    cos, sin = (scale * f(angle * math.radians(degrees)) for f in (torch.cos, torch.sin))
+    max_shift = (1 - scale).abs()
+    rows = cos * flip.sign(), -sin, x * max_shift, sin * flip.sign(), cos, y * max_shift
+    grid = F.affine_grid(torch.stack(rows, 1).view(-1, 2, 3), list(images.shape), False)
+    return F.grid_sample(images, grid, align_corners=False)
