@@ -4,6 +4,7 @@ from pathlib import Path
 from pydantic import FilePath
 from torch import Tensor
 
+from benchmark.attack.budget import project
 from benchmark.attack.donor import SAMPLE_CLASS, donor_like
 from benchmark.attack.interface import Attack, AttackError, Batch, Surrogate
 from lfaa.frequency import Sigma, low_pass
@@ -34,3 +35,13 @@ class Swap(Attack):
 
     def gradient_passes(self) -> int:
         return 0
+
+
+class ClippedSwap(Swap):
+    """The swap, projected onto the ε-ball. The paper mentions no projection for Table 1."""
+
+    title = "High-frequency swap, clipped"
+    bounded = True
+
+    def craft(self, model: Surrogate, batch: Batch) -> Tensor:
+        return project(super().craft(model, batch), batch.images, batch.eps)

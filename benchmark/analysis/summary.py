@@ -101,7 +101,9 @@ def _summarise_row(results: PairResults, row: RowInfo) -> RowSummary:
 
 def _averaged(results: PairResults, row: RowInfo, panel: Panel) -> tuple[str, ...]:
     if panel.mean == "black-box":
-        return results.black_box(row, panel.victims)
+        # Without stand-ins, a mean can be compared with the quoted one over the same victims.
+        stand_ins = results.manifest.protocol.stand_ins.values()
+        return results.black_box(row, [v for v in panel.victims if v not in stand_ins])
     # A panel that was cut down to the run's victims is no longer the layout's, and has a gap.
     whole = panel in results.manifest.layout.panels
     complete = whole and results.scored(row, panel.victims) == panel.victims

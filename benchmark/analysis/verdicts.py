@@ -10,6 +10,7 @@ from statistics import fmean
 import numpy as np
 
 from benchmark.analysis.claims import Claim
+from benchmark.analysis.convergence import has_converged
 from benchmark.analysis.manifest import Manifest, RowInfo
 from benchmark.analysis.pair_results import PairResults
 from benchmark.analysis.rates import Rate, difference
@@ -22,12 +23,13 @@ Rows = tuple[RowInfo, ...]
 
 
 class Verdict(IntEnum):
-    """In this order, a claim that needs several things has the least of their verdicts."""
+    """A claim that needs several comparisons gets the lowest of their verdicts."""
 
     FAILS = 0
-    TOO_CLOSE = 1
-    HOLDS = 2
-    NOT_MEASURED = 3
+    NOT_SETTLED = 1
+    TOO_CLOSE = 2
+    HOLDS = 3
+    NOT_MEASURED = 4
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,17 @@ class Comparison:
     """The paper's rates for the same rows and victims."""
 
     @property
+    def unconverged(self) -> Rows:
+        """In a comparison of generators with generators, those that were still improving."""
+        rows = self.ahead + self.behind
+        if not (self.behind and all(row.generators for row in rows)):
+            return ()
+        return tuple(row for row in rows if not has_converged(row))
+
+    @property
     def verdict(self) -> Verdict:
+        if self.unconverged:
+            return Verdict.NOT_SETTLED
         if self.lead.low > 0:
             return Verdict.HOLDS
         return Verdict.FAILS if self.lead.high < 0 else Verdict.TOO_CLOSE

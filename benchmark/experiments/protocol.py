@@ -35,6 +35,8 @@ class Protocol(Settings):
     """Untargeted attacks on each victim itself. Each gets the images that the others left right."""
     surrogates: tuple[str, ...] = Field(min_length=1)
     victims: tuple[str, ...] = Field(min_length=1)
+    stand_ins: dict[str, str] = Field(default_factory=dict)
+    """For a model, another to add beside it if its weights can't be downloaded."""
     defenses: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """All the settings of those that the victims use."""
     classes: tuple[str, ...] = ()
@@ -82,6 +84,10 @@ class Protocol(Settings):
         """Return only those that make every row differ from the paper's."""
         changed = super().non_default_settings()
         return [text for text in changed if text.startswith(("eps=", "size=", "crop=", "resize="))]
+
+    def stands_in_for(self, model: str) -> str | None:
+        """Return the model of this run that `model` stands in for, if any."""
+        return next((name for name, other in self.stand_ins.items() if other == model), None)
 
     @property
     def rows(self) -> slice:

@@ -123,6 +123,7 @@ def _check_tables(layers: Layers, definitions: Definitions) -> None:
         used.append(TRAINING)
         for layer in (*layers.file, *layers.options):
             SharedSettings.parse(merged_table([layer], TRAINING), owner=TRAINING)
+    used.append("stand_ins")
     refuse_unknown_tables(layers.options, used)
     refuse_unknown_tables(
         layers.file, [*used, *definitions.references, *DEFENSE_SETTINGS, TRAINING]

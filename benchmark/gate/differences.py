@@ -83,7 +83,14 @@ def _rosters(run: Side, baseline: Side) -> Iterator[str]:
     yield from lone or _lone("rows", *(map(" · ".join, s.generators) for s in (run, baseline)))
     for kind, details in now.items():
         for name in (name for name in details if name in before[kind]):
-            yield from _unequal(details[name], before[kind][name], f"{name}.")
+            yield from _unequal(*_comparable(details[name], before[kind][name]), f"{name}.")
+
+
+def _comparable(*sides: dict[str, Any]) -> list[dict[str, Any]]:
+    """Formats 1 and 2 also list the settings that a generator doesn't have. Leave those out."""
+    if not all("generator" in settings for settings in sides):
+        return list(sides)
+    return [{k: v for k, v in s.items() if all(k in other for other in sides)} for s in sides]
 
 
 def _training(run: Side, baseline: Side) -> Iterator[str]:

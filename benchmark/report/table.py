@@ -154,7 +154,8 @@ def _row(manifest: Manifest, row: RowSummary, panel: Panel, metric: Metric) -> T
     cells = [cell(row.cells[victim]) for victim in panel.victims]
     if panel.shows_mean:
         # Where we have no mean, the paper's covers all that ours would have.
-        others = tuple(victim for victim in panel.victims if not row.cells[victim].white_box)
+        left_out = manifest.protocol.stand_ins.values()
+        others = tuple(v for v in panel.victims if not (row.cells[v].white_box or v in left_out))
         cells.append(cell(row.means.get(panel, Figures(others, white_box=False))))
     return TableRow(
         names.label(manifest, row.info), names.variant(names.unlabelled_settings(row.info)), cells

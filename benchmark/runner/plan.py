@@ -19,6 +19,7 @@ from benchmark.runner.given import Given
 from benchmark.runner.pairs import Selection, Shard, select_pairs, shards_of
 from benchmark.runner.resolved_attack import ResolvedAttack
 from benchmark.runner.resolved_model import ResolvedModel
+from benchmark.runner.stand_ins import with_stand_ins
 from benchmark.runner.units.cloud_scoring import CloudScoringUnit
 from benchmark.runner.units.crafting import CraftingUnit
 from benchmark.runner.units.direct import DirectAttackUnit
@@ -113,6 +114,7 @@ def make_plan(
     Only a caller that `asks_to_pay` before it executes the plan may have a paid victim.
     `photos` that were passed from Python take the place of the protocol's set.
     """
+    protocol = with_stand_ins(protocol, context, dry_run)
     models = context.models(protocol)
     if not asks_to_pay and (paid := [name for name, model in models.items() if model.is_paid]):
         raise BenchmarkError(f"{paid[0]} charges for each image. Use it with `benchmark score`.")

@@ -56,7 +56,7 @@ def test_cfm_draws_a_share_for_each_token_of_a_transformer():
     layer = torch.nn.Linear(8, 8)
     mixer = FeatureMixup(layer, torch.zeros(2, 5, 8), downscale=16, max_share=0.75)
     plain = F.linear(tokens := torch.rand(2, 5, 8), layer.weight)
-    mixer.chance = 1
+    mixer.probability = 1
     shares = 1 - (layer(tokens) - layer.bias) / plain
     assert shares.std(2).max() < 1e-3
     assert shares.std(1).min() > 0.05

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from benchmark.analysis.claims import Claim, read_claims
+from benchmark.analysis.convergence import MAX_GAIN, last_gain
+from benchmark.analysis.manifest import Manifest, RowInfo
 from benchmark.analysis.pair_results import PairResults
 from benchmark.analysis.rates import Rate
 from benchmark.analysis.verdicts import Finding, Rows, Verdict, findings, verdict
@@ -15,11 +17,14 @@ VERDICTS = {
     Verdict.HOLDS: "Holds",
     Verdict.FAILS: "Doesn't hold",
     Verdict.TOO_CLOSE: "Too close to call",
+    Verdict.NOT_SETTLED: "Not settled",
     Verdict.NOT_MEASURED: "Not measured",
 }
 METHOD = (
     "Each line compares two rates on the same images, and shows the comparison least favourable to "
     "the claim. A claim holds if every interval lies above zero, and doesn't if any lies below. "
+    "A comparison of generators is not settled until each has converged: the last doubling of its "
+    f"training must gain under {MAX_GAIN} points on held-out photos. "
     "A stand-in never settles a claim."
 )
 
@@ -114,4 +119,16 @@ def _basis(claim: Claim, finding: Finding) -> str:
     listed = "; ".join(f"{join(who)} ({what})" for what, who in changed.items())
     pairs = count(manifest.pairs, "pair")
     measured = names.heading(f"{names.METRICS[claim.metric]} on {join(victims)}, over {pairs}.")
-    return measured + f" Not the authors' settings: {listed}." * bool(changed)
+    sentences = [measured]
+    if changed:
+        sentences.append(f"Not the authors' settings: {listed}.")
+    if found.unconverged:
+        gains = join(_gain(manifest, row) for row in found.unconverged)
+        sentences.append(f"On the learning curves, the last doubling gained {gains}.")
+    return " ".join(sentences)
+
+
+def _gain(manifest: Manifest, row: RowInfo) -> str:
+    gain = last_gain(row)
+    amount = "an unknown amount" if gain is None else f"up to {gain:.0f} points"
+    return f"{amount} for {names.label(manifest, row)}"

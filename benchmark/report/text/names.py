@@ -58,11 +58,18 @@ def model(manifest: Manifest, name: str) -> str:
 
 def model_variant(manifest: Manifest, name: str) -> list[str]:
     info = manifest.models[name]
+    if original := manifest.protocol.stands_in_for(name):
+        return [f"stand-in for {manifest.models[original].title}"]
     return [f"on {info.backbone}", *info.notes] if info.backbone else [*info.notes]
 
 
 def crafted_on(manifest: Manifest, surrogate: str) -> str:
-    return "" if surrogate == NO_SURROGATE else f"crafted on {manifest.models[surrogate].title}"
+    if surrogate == NO_SURROGATE:
+        return ""
+    text = f"crafted on {manifest.models[surrogate].title}"
+    if manifest.protocol.stands_in_for(surrogate):
+        return f"{text}, a {model_variant(manifest, surrogate)[0]}"
+    return text
 
 
 def mean(manifest: Manifest, panel: Panel) -> str:
