@@ -83,7 +83,8 @@ def _rosters(run: Side, baseline: Side) -> Iterator[str]:
     yield from lone or _lone("rows", *(map(" · ".join, s.generators) for s in (run, baseline)))
     for kind, details in now.items():
         for name in (name for name in details if name in before[kind]):
-            yield from _unequal(*_comparable(details[name], before[kind][name]), f"{name}.")
+            ours, theirs = _comparable(details[name], before[kind][name])
+            yield from _unequal(ours, theirs, f"{name}.")
 
 
 def _comparable(*sides: dict[str, Any]) -> list[dict[str, Any]]:
