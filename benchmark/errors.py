@@ -1,4 +1,4 @@
-"""Failures that the user can put right. Each message is one line, and says how."""
+"""Errors that the user can fix. Each message is one line, and says how."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -10,18 +10,18 @@ class BenchmarkError(Exception):
 
 
 class Unavailable(BenchmarkError):
-    """Weights that can't be had. The cells that need them stay empty, and the run goes on."""
+    """Weights are missing. The cells that need them stay empty, and the run goes on."""
 
 
 class Damaged(BenchmarkError):
-    """A file of ours that was cut short or changed."""
+    """A file that this program wrote was truncated or changed."""
 
     def __init__(self, path: Path) -> None:
         super().__init__(f"{path} is damaged. Delete it, and run again.")
 
 
 def unknown(kind: str, name: str, known: Iterable[str], otherwise: str = "") -> BenchmarkError:
-    """The error for a name that isn't among `known`, with the nearest one if it is a slip."""
+    """Return the error for a name that isn't among `known`, suggesting a similar one."""
     known = list(known)
     nearest = get_close_matches(name.lower(), known, n=1)
     guess = f"Did you mean '{nearest[0]}'? " if nearest else ""

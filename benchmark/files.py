@@ -1,4 +1,4 @@
-"""Writing a file or a folder whole or not at all, and naming contents by their hash."""
+"""Writing files and folders atomically, and hashing."""
 
 import hashlib
 import json
@@ -15,7 +15,7 @@ REPLACEMENT, OBSOLETE = ".replacement", ".obsolete"
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
-    """A reader, or the next run after a kill, finds the old file or the new one, never half."""
+    """Write a file so that a reader finds the old content or the new, even after a crash."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
@@ -24,7 +24,7 @@ def write_atomically(path: Path, content: bytes | str) -> None:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
-    except OSError as error:  # That of a full disk names no file.
+    except OSError as error:  # The error for a full disk doesn't name the file.
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         partial.unlink(missing_ok=True)
@@ -32,7 +32,7 @@ def write_atomically(path: Path, content: bytes | str) -> None:
 
 @contextmanager
 def replacing(folder: Path, obsolete: Iterable[str] = ()) -> Iterator[Path]:
-    """Yields an empty folder, whose files then replace their namesakes in `folder`: all or none.
+    """Yield an empty folder. Its files then replace those in `folder`, either all or none.
 
     The `obsolete` files are removed in the same step, and any others are left alone.
     """
@@ -55,7 +55,7 @@ def replacing(folder: Path, obsolete: Iterable[str] = ()) -> Iterator[Path]:
 
 
 def finish_replacing(folder: Path) -> None:
-    """Moves the new files into place. If that is cut short, the next reader or writer ends it."""
+    """Move the new files into place. If this is interrupted, the next caller finishes it."""
     new = folder / REPLACEMENT
     if (new / OBSOLETE).exists():
         for name in json.loads((new / OBSOLETE).read_bytes()):
@@ -70,7 +70,7 @@ def finish_replacing(folder: Path) -> None:
 
 
 def check_writable(folder: Path) -> None:
-    """Refuse now a folder that couldn't be written after hours of work. Creates nothing."""
+    """Raise an error if a folder couldn't be written, before any long work. Creates nothing."""
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not (existing.is_dir() and os.access(existing, os.W_OK)):
         raise BenchmarkError(
@@ -79,7 +79,7 @@ def check_writable(folder: Path) -> None:
 
 
 def require_utf8(text: str) -> None:
-    """A name in another encoding, such as Latin-1, couldn't be written into a run's records."""
+    """Refuse a name in another encoding, such as Latin-1, which a run couldn't record."""
     if (shown := os.fsencode(text).decode(errors="backslashreplace")) != text:
         raise BenchmarkError(f"The name '{shown}' isn't UTF-8. Rename it.")
 
@@ -90,10 +90,10 @@ def file_digest(path: Path) -> str:
 
 
 def digest(*values: object) -> str:
-    """The SHA-256 of any JSON values, whatever the order of their keys."""
+    """Return the SHA-256 of any JSON values, whatever the order of their keys."""
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
 
 
 def seed_of(*values: object) -> int:
-    """A random seed that belongs to these values alone."""
+    """Return a random seed that depends only on these values."""
     return int(digest(*values)[:15], 16)

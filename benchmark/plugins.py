@@ -65,7 +65,7 @@ def import_extra(module: str, extra: str) -> ModuleType:
 
 
 def edited_since_import(files: Collection[Path]) -> bool:
-    """Whether this process has imported one of these in the ordinary way, and it has changed."""
+    """Return whether this process imported one of these files, and the file has changed since."""
     tracked = {file for plugin in _plugins.values() for file in plugin.sources}
     edited = [
         file
@@ -76,7 +76,7 @@ def edited_since_import(files: Collection[Path]) -> bool:
 
 
 def refuse_late_edits() -> None:
-    """Call before storing a result: a helper that was imported late may not be the one hashed."""
+    """Raise an error if a helper was edited after it was hashed and before it was imported."""
     for file in set(_modules_of(_not_yet_imported).values()):
         if _not_yet_imported.pop(file) != file.read_bytes():
             raise BenchmarkError(f"{file} was edited during the run. Run the command again.")
@@ -105,7 +105,7 @@ def _run_file(path: Path) -> _Plugin:
 
 
 def _modules_of(files: Collection[Path]) -> dict[str, Path]:
-    """The imported modules that came from these files, by name."""
+    """Return the imported modules that came from these files, by name."""
     names = {file.parent.name if file.stem == "__init__" else file.stem for file in files}
     found = {
         name: Path(getattr(module, "__file__", None) or "").resolve()
@@ -127,7 +127,7 @@ def _forget(files: Collection[Path]) -> None:
 
 
 def _prefer_neighbours(folder: Path) -> None:
-    """As for a script, `import net` finds the `net` beside the file, and not another plugin's."""
+    """Make `import net` find the `net` beside this file, and not another plugin's."""
     neighbours = {path.stem for path in folder.iterdir() if path.is_dir() or path.suffix == ".py"}
     others = _folders - {folder}
     for name, module in list(sys.modules.items()):

@@ -12,7 +12,7 @@ Import = ast.Import | ast.ImportFrom
 
 
 def read_sources(entry: Path, skip: Callable[[Path], bool]) -> dict[Path, str]:
-    """The code of `entry` and of the files that it imports, without comments and docstrings."""
+    """Return the code of `entry` and the files that it imports, without comments or docstrings."""
     pending, sources = [entry], {}
     while pending:
         if (path := pending.pop()) not in sources and not skip(path):
@@ -45,7 +45,7 @@ def _imported_files(node: Import, importer: Path, entry: Path) -> Iterator[Path]
 
 
 def _root(package: str, entry: Path) -> Path | None:
-    """The folder that would hold `package`, unless it is a library, which we don't follow."""
+    """Return the folder that would hold `package`, or None for a library."""
     if package in OUR_PACKAGES:
         return OUR_ROOT
     top = entry

@@ -21,10 +21,10 @@ MOMENTUM = 0.25
 RISING_SHARE = 0.75
 """The step size is halved unless the loss rose in more than this share of the recent steps."""
 ENOUGH = 0.5
-"""An image is finished once a wrong class leads by this many logits, which bf16 can't undo."""
+"""An image is finished once a wrong class leads by this many logits, more than bf16's error."""
 
 Loss = Callable[[Tensor, Tensor], Tensor]
-"""To maximise: from the logits of some rows of the batch, and those rows."""
+"""A loss to maximise. It takes the logits of some rows of the batch, and those rows' indices."""
 
 
 class APGD(Attack):
@@ -44,11 +44,11 @@ class APGD(Attack):
         return self.steps
 
     def ascend(self, model: Surrogate, batch: Batch, closest: Closest, loss: Loss) -> None:
-        """One run from a random start, on the images that `closest` hasn't finished."""
+        """Run once from a random start, on the images that aren't misclassified yet."""
         clean, eps = batch.images, batch.eps
 
         def evaluate(images: Tensor) -> tuple[Tensor, Tensor]:
-            """The loss and its gradient at the nearest 8-bit images. Finished rows get zeros."""
+            """Return the loss and its gradient at the nearest 8-bit images; 0 if finished."""
             rows = closest.unfinished
             rounded = ((255 * images[rows]).round() / 255).requires_grad_()
             logits = model(rounded)
@@ -110,9 +110,9 @@ class TargetedAPGD(APGD):
 
 
 def dlr(labels: Tensor, targets: Tensor, logits: Tensor, rows: Tensor) -> Tensor:
-    """The target's lead over the label, in a unit that doesn't depend on the logits' scale."""
+    """The DLR loss: the target's lead over the label, divided by the logits' spread."""
     lead = class_logit(logits, targets[rows]) - class_logit(logits, labels[rows])
-    if logits.shape[1] < 4:  # The unit needs four classes. The sign of a gradient needs no unit.
+    if logits.shape[1] < 4:  # The spread needs four classes.
         return lead
     first, _, third, fourth = logits.topk(4).values.T
     unit: Tensor = first - (third + fourth) / 2
@@ -120,7 +120,7 @@ def dlr(labels: Tensor, targets: Tensor, logits: Tensor, rows: Tensor) -> Tensor
 
 
 def _intervals(steps: int) -> dict[int, int]:
-    """The steps at which progress is checked, each with the steps since the check before."""
+    """Return the steps at which progress is checked, each with its distance from the last."""
     length, shrink, shortest = (max(int(share * steps), 1) for share in (0.22, 0.03, 0.06))
     intervals, step = {}, length
     while step <= steps:

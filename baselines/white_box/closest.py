@@ -1,4 +1,4 @@
-"""The bookkeeping that APGD and Square share."""
+"""Keeping the best adversarial image so far, for APGD and Square."""
 
 import torch
 from torch import Tensor
@@ -7,7 +7,7 @@ from benchmark.attack.losses import class_logit, other_logits
 
 
 def label_margin(logits: Tensor, labels: Tensor) -> Tensor:
-    """The label's logit less the best other one. It is negative for a misclassified image."""
+    """Return the label's logit minus the best other one. It is negative for a wrong prediction."""
     return class_logit(logits, labels) - other_logits(logits, labels).amax(1)
 
 
@@ -24,5 +24,5 @@ class Closest:
 
     @property
     def unfinished(self) -> Tensor:
-        """The rows whose margin isn't yet below `-enough`."""
+        """Return the rows whose margin isn't yet below `-enough`."""
         return (self.margins > -self.enough).nonzero()[:, 0]

@@ -10,7 +10,7 @@ from benchmark.attack.fields import Fraction, Steps
 from benchmark.attack.interface import Attack, Batch, Surrogate
 
 HALVED_AFTER = (10, 50, 200, 500, 1000, 2000, 4000, 6000, 8000)
-"""The queries after which a square covers half as much of the image."""
+"""After each of these numbers of queries, the squares' area is halved."""
 ENOUGH = 1e-3
 """An image is finished once a wrong class leads by this many logits."""
 

@@ -19,18 +19,18 @@ class Claim(Settings):
     """What the paper found."""
     ahead: tuple[str, ...]
     behind: tuple[str, ...] = ()
-    """Names of rows, in which `*` is any text. With none, the rival is the clean images."""
+    """Names of rows, in which `*` is any text. If empty, `ahead` is compared with clean images."""
     pooled: tuple[str, str] | None = None
-    """What to call each side, if only the mean of one is said to be ahead of the other's."""
+    """If set, the two sides' means are compared, and these are the sides' names."""
     metric: Metric = "tasr"
     surrogates: tuple[str, ...] = SURROGATES
     victims: tuple[str, ...] = VICTIMS
     white_box: bool = False
-    """Whether it is about the surrogate itself, in place of the other victims."""
+    """Whether the claim is about success on the surrogate, and not on the other victims."""
     complete: bool = False
-    """Whether it is about all of the victims, so that some of them can't settle it."""
+    """Whether the claim can be judged only if all of its victims were scored."""
     stand_ins: tuple[str, ...] = ()
-    """Victims to look at where the paper's fall short. They never settle it."""
+    """Victims to use if the paper's are unavailable. They give only a stand-in verdict."""
 
 
 def read_claims() -> list[Claim]:

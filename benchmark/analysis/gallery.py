@@ -13,7 +13,7 @@ MOST_PAIRS = 8
 
 @dataclass(frozen=True)
 class Gallery:
-    """PNGs. A pair counts by its place in a cell's records, and a row by its place in the run."""
+    """PNG files, named by the pair's index in a cell's records and the row's index in the run."""
 
     files: dict[str, bytes] = field(default_factory=dict)
 
@@ -26,7 +26,7 @@ class Gallery:
         return sorted({int(name.partition("-")[0]) for name in self.files})
 
     def png(self, pair: int, row: int | None = None) -> bytes | None:
-        """The image that a row crafted, or with no row the clean one."""
+        """Return the image that a row crafted or, without a row, the clean image."""
         return self.files.get(self.name(pair, row))
 
     def save(self, path: Path, checksum: str) -> None:
@@ -41,7 +41,7 @@ class Gallery:
 
     @classmethod
     def open(cls, path: Path, checksum: str) -> "Gallery":
-        """Empty if the file is absent, or left over from another run."""
+        """Return an empty gallery if the file is missing or belongs to another run."""
         if not path.exists():
             return cls()
         try:

@@ -1,4 +1,4 @@
-"""All that a run records apart from its predictions: enough to report it, or to repeat it."""
+"""Everything that a run records apart from its predictions."""
 
 from datetime import datetime
 from typing import Any
@@ -17,11 +17,11 @@ class ModelInfo(Settings):
     origin: str
     sha256: str | None = None
     reason: str = ""
-    """Why its weights couldn't be had."""
+    """Why its weights are unavailable."""
     same_weights: tuple[str, ...]
     """The models of the run that have its weights, itself among them."""
     backbone: str = ""
-    """What a defense stands in front of."""
+    """For a defense, the classifier behind it."""
     notes: tuple[str, ...] = ()
     """How a defense differs from its authors', or what a user's model does that others don't."""
     failed_checks: tuple[str, ...] = ()
@@ -29,23 +29,23 @@ class ModelInfo(Settings):
 
 
 class UnpairedImage(Settings):
-    """One that already shows its only target, and so has no record."""
+    """An image whose label is its only target. It isn't attacked, so it has no record."""
 
     content: str
     label: int
     predictions: dict[str, int]
-    """By model, on the clean image."""
+    """Each model's prediction for the clean image."""
 
 
 class DirectResult(Settings):
     """What the untargeted attacks on one victim did."""
 
     attacks: dict[str, str]
-    """The title of each that ran, by name and in order."""
+    """The titles of the attacks, by name, in the order in which they ran."""
     with_gradient: tuple[str, ...]
-    """Those that follow the victim's gradient."""
+    """The names of the attacks that use the victim's gradient."""
     survived: dict[str, int]
-    """By image: 0 if it is wrong when clean, and otherwise 1 plus the attacks that it withstood."""
+    """By image: 0 if it is wrong when clean, or else 1 plus the number of attacks it survived."""
 
 
 class RowInfo(Settings):
@@ -61,19 +61,19 @@ class RowInfo(Settings):
     """Why it is unavailable."""
     seconds: float = 0
     passes: int = 0
-    """Gradients of the surrogate, counted by image."""
+    """The number of gradients of the surrogate, summed over the images."""
     training_tflop: float | None = None
-    """The arithmetic inside networks, to train all of its generators."""
+    """The TFLOP of all networks in training all of its generators."""
     crafting_tflop: float | None = None
-    """The same, to craft all of the run's pairs."""
+    """The TFLOP of all networks in crafting all of the run's pairs."""
     generators: tuple[dict[str, Any], ...] = ()
-    """The card of each, with its hash, its unlearned classes, and only a count of its photos."""
+    """Each generator's card, with its file's hash and unlearned classes. `photos` is a count."""
 
 
 class Manifest(Settings):
     format: int = FORMAT
     experiment: str
-    """Its name if it is one of ours, such as `table2`, and otherwise empty."""
+    """The name of a built-in experiment, such as `table2`. Empty for a user's file."""
     title: str
     profile: str
     command: str
@@ -83,21 +83,21 @@ class Manifest(Settings):
     models: dict[str, ModelInfo]
     rows: tuple[RowInfo, ...]
     images: dict[str, str]
-    """The content hash of each, by name."""
+    """Each image's content hash, by name."""
     set_size: int
     pairs: int
     left_out: int
-    """Pairs whose target is the image's true class."""
+    """The number of pairs that were skipped because the target is the image's label."""
     unpaired: dict[str, UnpairedImage] = Field(default_factory=dict)
     direct: dict[str, DirectResult] = Field(default_factory=dict)
     """By victim."""
     target_names: dict[int, str]
     class_names: dict[int, str] = Field(default_factory=dict)
-    """Of the labels and predictions of the pairs in the gallery."""
+    """The names of the labels and predictions that the gallery shows."""
     layout: Layout = Layout()
     quoted: Quoted | None = None
 
     @property
     def is_outside_check(self) -> bool:
-        """Whether it repeats another paper's table."""
+        """Whether the quoted figures come from another paper than LFAA's."""
         return self.quoted is not None and "LFAA paper" not in self.quoted.source

@@ -24,7 +24,7 @@ class PairResults:
 
     @property
     def metrics(self) -> tuple[Metric, ...]:
-        """Those that can be computed: all but one need every image's label."""
+        """The metrics that can be computed. All except `tasr` need a label for every image."""
         return ("tasr", "uasr", "accuracy") if (self.labels >= 0).all() else ("tasr",)
 
     def scored(self, row: RowInfo, victims: Sequence[str]) -> tuple[str, ...]:
@@ -35,7 +35,7 @@ class PairResults:
         return surrogate is not None and victim in surrogate.same_weights
 
     def black_box(self, row: RowInfo, victims: Sequence[str]) -> tuple[str, ...]:
-        """Those that were scored, and don't have the surrogate's weights."""
+        """Return the victims that were scored and don't have the surrogate's weights."""
         return tuple(v for v in self.scored(row, victims) if not self.white_box(row, v))
 
     def column(self, row: RowInfo, victim: str, name: str) -> np.ndarray:
@@ -43,7 +43,7 @@ class PairResults:
         return values
 
     def clean_accuracy(self, row: RowInfo, victims: Sequence[str]) -> float:
-        """In percent. Each image counts once, those that already show their target too."""
+        """Return it in percent. Each image counts once, even one that wasn't attacked."""
         _, firsts = np.unique(self.images, return_index=True)
         shares = self.hits(row, victims, "accuracy", clean=True)[firsts].tolist()
         for image in self.manifest.unpaired.values():
@@ -53,7 +53,7 @@ class PairResults:
     def hits(
         self, row: RowInfo, victims: Sequence[str], metric: Metric = "tasr", clean: bool = False
     ) -> np.ndarray:
-        """The share of the victims on which each pair counts, as crafted or else as it was."""
+        """For each pair, return the share of victims for which it counts towards `metric`."""
         name = "clean_prediction" if clean else "prediction"
         answers = np.stack([self.column(row, victim, name) for victim in victims])
         same = answers == (self.targets if metric == "tasr" else self.labels)

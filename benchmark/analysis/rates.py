@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 
 class Rate(NamedTuple):
-    """In percent."""
+    """A rate and the ends of its confidence interval, in percent."""
 
     value: float
     low: float
@@ -22,7 +22,7 @@ class Rate(NamedTuple):
 
 
 def rate(hits: ArrayLike, images: ArrayLike, confidence: float = 95) -> Rate:
-    """Wilson's interval, on the number of independent trials that would vary as much.
+    """Return the rate with Wilson's interval, using the effective sample size.
 
     `hits` has an entry for each pair: whether it succeeded, or on what share of the victims.
     """
@@ -39,7 +39,7 @@ def rate(hits: ArrayLike, images: ArrayLike, confidence: float = 95) -> Rate:
 def difference(
     hits: ArrayLike, others: ArrayLike, images: ArrayLike, confidence: float = 95
 ) -> Rate:
-    """How far one rate lies above another on the same pairs, in points."""
+    """Return the difference of two rates on the same pairs, in points."""
     gains, z = np.asarray(hits, float) - np.asarray(others, float), _quantile(confidence)
     centre, variance, _ = _resampled(gains, images, (-1, 1), z)
     radius = z * math.sqrt(variance)

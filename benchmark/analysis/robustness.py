@@ -16,21 +16,21 @@ class Robustness:
     victim: str
     clean: float
     after: dict[str, float]
-    """By the name of each direct attack: under it and those before it."""
+    """By direct attack: the accuracy after it and all the attacks before it."""
     is_robust: pd.Series
     """By image: whether it kept its label under every attack, transferred ones too."""
     worst: Rate
     failed_checks: tuple[str, ...]
-    """With any, the true accuracy may be far lower."""
+    """The masking checks that it failed. With any, the true accuracy may be far lower."""
 
 
 def robustness(run: Run) -> list[Robustness]:
-    """For each victim that was attacked directly."""
+    """Return an entry for each victim that was attacked directly."""
     return [_of_victim(run, victim) for victim in run.manifest.direct]
 
 
 def failed_checks(run: Run) -> dict[str, tuple[str, ...]]:
-    """For each victim whose figures rest on its gradient, the masking checks that it fails."""
+    """Return the failed masking checks of each victim that was attacked through its gradient."""
     manifest = run.manifest
     white_box = [name for name in manifest.protocol.victims if name in manifest.protocol.surrogates]
     failed = {name: manifest.models[name].failed_checks for name in white_box}

@@ -15,7 +15,7 @@ from benchmark.files import digest, finish_replacing, write_atomically
 
 MANIFEST, PREDICTIONS, GALLERY = "manifest.json", "predictions.csv", "gallery.zip"
 CHECK_JSON, CHECK_XML = "check.json", "check.xml"
-"""What `benchmark check` says of the run."""
+"""The files that `benchmark check` writes."""
 CELL = ["surrogate", "attack", "victim"]
 COLUMNS = {
     "surrogate": "string",
@@ -40,7 +40,7 @@ class Run:
     records: pd.DataFrame
     """Every cell lists the pairs in the same order."""
     gallery: Gallery = field(default_factory=Gallery)
-    """Empty where the photos aren't at hand."""
+    """Empty for a run that was stored without its photos."""
 
     def save(self, folder: Path) -> None:
         predictions = to_csv(self.records)
@@ -75,7 +75,7 @@ class Run:
 
 
 def _migrated(fields: dict[str, Any]) -> dict[str, Any]:
-    if fields["format"] == 1:  # Table 2 was the only experiment of ours.
+    if fields["format"] == 1:  # Table 2 was then the only built-in experiment.
         ours = fields["title"] == "Table 2: targeted success on six models"
         fields |= {"format": 2, "experiment": "table2" if ours else ""}
     if fields["format"] == 2:  # Format 3 renames three fields, and adds some that have defaults.

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 GUARDED = r"^(?=[=+\-@\t\r'])"
-"""Text that gets an apostrophe in front. Apostrophes are among it, so that this can be undone."""
+"""Text that is escaped with a leading apostrophe. That includes text that starts with one."""
 
 
 def to_csv(frame: pd.DataFrame) -> str:

@@ -33,12 +33,12 @@ class RowSummary:
     info: RowInfo
     cells: dict[str, Figures]
     means: dict[Panel, Figures]
-    """For each panel that has one."""
+    """The mean of each panel that has one."""
     psnr: float | None
     """In dB, from the mean squared error of all the pairs."""
     ssim: float | None
     tflop: float | None
-    """To train, and then to craft `COSTED_IMAGES` images."""
+    """The cost of training, plus that of crafting `COSTED_IMAGES` images."""
 
     @property
     def mean(self) -> Figures | None:
@@ -53,14 +53,14 @@ def summarise(run: Run) -> list[RowSummary]:
 def paper(
     manifest: Manifest, row: RowInfo, victims: Sequence[str], metric: Metric = "tasr"
 ) -> float | None:
-    """The quoted figure over exactly these victims, if there is one."""
+    """Return the quoted figure over exactly these victims, if there is one."""
     if not (manifest.quoted and victims):
         return None
     return manifest.quoted.mean(row.surrogate, row.attack, victims, metric)
 
 
 def has_quotes(manifest: Manifest) -> bool:
-    """Whether any cell has a quoted figure, as options may have replaced all that had."""
+    """Return whether any cell has a quoted figure. Options may have removed all that had one."""
     cells = product(manifest.rows, manifest.protocol.victims, manifest.layout.metrics)
     return any(paper(manifest, row, (victim,), metric) is not None for row, victim, metric in cells)
 
@@ -104,7 +104,7 @@ def _averaged(results: PairResults, row: RowInfo, panel: Panel) -> tuple[str, ..
         # Without stand-ins, a mean can be compared with the quoted one over the same victims.
         stand_ins = results.manifest.protocol.stand_ins.values()
         return results.black_box(row, [v for v in panel.victims if v not in stand_ins])
-    # A panel that was cut down to the run's victims is no longer the layout's, and has a gap.
+    # If the run lacks some of a panel's victims, the panel isn't complete.
     whole = panel in results.manifest.layout.panels
     complete = whole and results.scored(row, panel.victims) == panel.victims
     return panel.victims if panel.mean == "complete" and complete else ()

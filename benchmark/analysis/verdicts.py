@@ -1,4 +1,4 @@
-"""What runs say about a claim."""
+"""Judging the paper's claims from recorded runs."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -67,9 +67,9 @@ class Finding:
     surrogate: str
     victims: tuple[str, ...]
     comparison: Comparison
-    """The least favourable of those that the claim needs."""
+    """Of the comparisons that the claim needs, the least favourable."""
     stand_ins: tuple[str, ...]
-    """What took the place of the paper's setup. With any, it doesn't settle the claim."""
+    """How the setup differs from the paper's. With any entry, this doesn't settle the claim."""
 
 
 def is_texture(manifest: Manifest, row: RowInfo) -> bool:
@@ -81,17 +81,17 @@ def is_texture(manifest: Manifest, row: RowInfo) -> bool:
 
 
 def findings(claim: Claim, runs: Sequence[PairResults]) -> list[Finding]:
-    """One for each surrogate: from the run most like the paper's, and then the largest."""
+    """Return one for each surrogate, from the run most like the paper's, then the largest."""
     found: dict[str, list[Finding]] = {}
     for results in runs:
         if results.manifest.experiment == claim.experiment and claim.metric in results.metrics:
             for finding in _findings(claim, results):
                 found.setdefault(finding.surrogate, []).append(finding)
-    return [min(rivals, key=_distance) for rivals in found.values()]
+    return [min(candidates, key=_distance) for candidates in found.values()]
 
 
 def verdict(found: Sequence[Finding], stand_in: bool = False) -> Verdict:
-    """On the claim itself, or else on what stood in for it."""
+    """Return the verdict on the claim or, with `stand_in`, on the setups that replaced it."""
     counted = (f.comparison.verdict for f in found if bool(f.stand_ins) == stand_in)
     return min(counted, default=Verdict.NOT_MEASURED)
 
@@ -135,7 +135,7 @@ def _singly(rows: Rows) -> list[Rows]:
 
 
 def _victims(claim: Claim, results: PairResults, row: RowInfo) -> tuple[tuple[str, ...], bool]:
-    """Those to compare on, and whether they are the paper's."""
+    """Return the victims to compare on, and whether they are the paper's."""
     if claim.white_box:
         return results.scored(row, [row.surrogate]), True
     scored = results.black_box(row, claim.victims)

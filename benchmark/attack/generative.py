@@ -60,7 +60,7 @@ class GenerativeAttack(GeneratorSettings, Attack):
         """Return each image's loss, and the batch's penalty for shifting colours."""
         generated = self.generate(generator, images, targets, eps)
         logits = model(leaky_project(generated, images, eps, self.training.leak))
-        return LOSSES[self.training.loss](logits, targets), colour_shift((generated - images) / eps)
+        return LOSSES[self.training.loss](logits, targets), colour_shift(generated - images, eps)
 
     def perturb(
         self, generator: Callable[..., Tensor], images: Tensor, targets: Tensor, eps: float

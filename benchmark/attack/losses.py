@@ -32,9 +32,9 @@ def other_logits(logits: Tensor, targets: Tensor) -> Tensor:
     return logits.scatter(1, targets[:, None], -torch.inf)
 
 
-def colour_shift(perturbation: Tensor) -> Tensor:
-    """A penalty on the mean colour of 16 px regions of a perturbation, given in units of ε."""
-    means = F.avg_pool2d(perturbation, min(16, perturbation.shape[-1]))
+def colour_shift(perturbation: Tensor, eps: float) -> Tensor:
+    """A penalty on the mean colour of 16 px regions of a perturbation."""
+    means = F.avg_pool2d(perturbation, min(16, perturbation.shape[-1])) / eps
     return F.smooth_l1_loss(means, torch.zeros_like(means))
 
 

@@ -36,7 +36,7 @@ def check(
         Option(help="The folder for check.json and check.xml; by default RUN.", metavar="DIR"),
     ] = None,
 ) -> None:
-    """Hold a run to a baseline or to bounds. Exits 0 for a pass, 1 for a failure, 2 if it can't."""
+    """Check a run against a baseline or bounds. Exits 0 (pass), 1 (fail) or 2 (can't compare)."""
     from benchmark.analysis.run import CHECK_JSON, CHECK_XML, Run
     from benchmark.gate import json, junit, terminal
     from benchmark.gate.result import CheckResult, check_run
@@ -45,7 +45,7 @@ def check(
     check_writable(folder := out or run)
     files = {folder / CHECK_JSON: json.render, folder / CHECK_XML: junit.render}
     for path in files:
-        path.unlink(missing_ok=True)  # Not even a kill leaves an earlier pass behind.
+        path.unlink(missing_ok=True)  # So an interrupted check can't leave an old pass behind.
     try:
         if not (baseline or require):
             raise BenchmarkError("Give --baseline RUN, or a bound: --require clean_accuracy=90.")

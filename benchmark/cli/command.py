@@ -1,4 +1,4 @@
-"""A command that refuses text it couldn't record, and a repeated option that takes one value."""
+"""A command that refuses arguments that aren't UTF-8, and a repeated single-valued option."""
 
 from typing import Any
 

@@ -18,7 +18,7 @@ IMAGENET_CLASSES = 1000
 @dataclass(frozen=True)
 class Classes:
     synonyms: Sequence[Sequence[str]]
-    """For each class, every name that finds it. Reports show the first."""
+    """All the names of each class. Reports show the first."""
     advice: str
 
     @classmethod
@@ -41,7 +41,7 @@ class Classes:
         return self is imagenet()
 
     def find(self, text: str) -> int:
-        """A name comes first, even if it is a number. The models are asked for an index's range."""
+        """Return a class's index. A matching name wins over a number, whose range isn't checked."""
         matches = self._by_name.get(key := _key(text), [])
         if is_index(key) and not matches:
             return int(key)
@@ -58,11 +58,11 @@ class Classes:
         raise BenchmarkError(f"Unknown class '{text}'. {guess}{self.advice}")
 
     def name(self, index: int) -> str:
-        """Empty if it has none."""
+        """Return a class's name, or an empty string."""
         return self.synonyms[index][0] if 0 <= index < len(self.synonyms) else ""
 
     def words(self, index: int) -> list[str]:
-        """Its names in plain words."""
+        """Return a class's names without its WordNet id."""
         return [name for name in self.synonyms[index] if not re.fullmatch(r"n\d{8}", name)]
 
     def _list(self, indices: list[int]) -> str:
@@ -92,7 +92,7 @@ def is_index(text: str) -> bool:
 
 
 def read_names(path: Path) -> list[str]:
-    """One class a line, in the order of the model's outputs."""
+    """Read a file with one class on each line, in the order of the model's outputs."""
     try:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
     except (OSError, UnicodeDecodeError) as error:

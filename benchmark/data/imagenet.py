@@ -1,4 +1,4 @@
-"""ImageNet as people have it on disk: by split or as Kaggle's tree, validation sorted or flat."""
+"""Reading ImageNet's usual layouts: a folder for each split, Kaggle's, and flat validation."""
 
 import csv
 import tarfile
@@ -24,7 +24,7 @@ META = f"{DEVKIT}/data/meta.mat"
 
 
 def split_folder(root: Path, split: Split) -> Path:
-    """The split's own folder if `root` holds the splits, and otherwise `root`."""
+    """Return the split's folder if `root` holds the splits, and otherwise `root`."""
     for parent in ("", "ILSVRC/Data/CLS-LOC", "Data/CLS-LOC"):
         for name in SPLIT_FOLDERS[split]:
             if (folder := root / parent / name).is_dir() and not _is_a_class(folder):
@@ -33,7 +33,7 @@ def split_folder(root: Path, split: Split) -> Path:
 
 
 def _is_a_class(folder: Path) -> bool:
-    """CIFAR-100 and others have a class 'train': it has no folders, and no split beside it."""
+    """Return whether a folder called `train` is a class, as in CIFAR-100, and not a split."""
     if folder.name != "train":
         return False
     others = {path.name for path in folder.parent.iterdir() if path.is_dir()} - {"train"}
@@ -49,7 +49,7 @@ def label_flat_folder(folder: Path, files: list[str], find: FindClass) -> list[P
 
 
 def _validation_labels(folder: Path) -> dict[str, str]:
-    """WordNet ids by image, from Kaggle's table or the devkit, in the folder or above it."""
+    """Return WordNet ids by image, from Kaggle's table or the devkit, in or above the folder."""
     for place in (folder, *folder.resolve().parents[:4]):
         if (table := place / "LOC_val_solution.csv").is_file():
             rows = csv.reader(table.read_text(encoding="utf-8-sig").splitlines())

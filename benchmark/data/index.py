@@ -25,10 +25,10 @@ class FolderContents(NamedTuple):
 
 
 def image_files(root: Path) -> list[str]:
-    """Sorted paths from `root`. Hidden files and folders are skipped."""
+    """Return sorted paths relative to `root`. Hidden files and folders are skipped."""
     index = user_cache_path("lfaa-benchmark") / "indexes" / f"{digest(str(root.resolve()))}.json"
     known = {}
-    with contextlib.suppress(OSError, ValueError):  # It only saves time.
+    with contextlib.suppress(OSError, ValueError):  # The index is only a cache.
         known = {
             name: FolderContents(*entry) for name, entry in json.loads(index.read_bytes()).items()
         }

@@ -17,7 +17,7 @@ class Release(NamedTuple):
     url: str
     table_sha256: str
     images_sha256: str
-    """Of `sha256sum *.png`'s output. The archive's own bytes aren't stable, so can't be pinned."""
+    """The hash of `sha256sum *.png`'s output. The archive's own bytes can change."""
 
 
 RELEASE = Release(

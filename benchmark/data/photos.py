@@ -1,4 +1,4 @@
-"""One image file: reading it as a viewer shows it, naming its content, and preparing it."""
+"""Reading image files: decoding them, hashing their pixels, and resizing them."""
 
 import hashlib
 import io
@@ -40,7 +40,7 @@ MAX_ASPECT = 50
 LARGE_MEGAPIXELS = 16
 STRIP_ROWS = 256
 DECODERS = 8
-"""Threads. More would only queue for the interpreter's lock."""
+"""The number of decoding threads. More would only wait for Python's global lock."""
 
 
 # Pillow warns from 89 megapixels, which is within our own limit.
@@ -60,18 +60,18 @@ class Photo(NamedTuple):
 
 class ImageInfo(NamedTuple):
     content: str
-    """A hash of its pixels, which a copy keeps under any name."""
+    """A hash of its pixels, which doesn't depend on the file's name."""
     height: int
     width: int
 
     def shape_at(self, size: int) -> tuple[int, int]:
-        """With its shorter side at `size`."""
+        """Return its height and width after resizing its shorter side to `size`."""
         shorter = min(self.height, self.width)
         return size * self.height // shorter, size * self.width // shorter
 
 
 def prepare(photos: Sequence[Photo], size: int, shape: tuple[int, int] | None = None) -> Tensor:
-    """8-bit images: the shorter side resized to `size`, and the centre `shape` or square cut."""
+    """Return 8-bit images: the shorter side resized to `size`, then cropped to `shape`."""
     shape = shape or (size, size)
     pixels = torch.empty(len(photos), 3, *shape, dtype=torch.uint8)
 
@@ -85,7 +85,7 @@ def prepare(photos: Sequence[Photo], size: int, shape: tuple[int, int] | None = 
 
 
 def read_info(photos: Sequence[Photo]) -> list[ImageInfo]:
-    """It also proves that each decodes."""
+    """Return each photo's hash and size. A photo that can't be decoded raises an error."""
 
     def look(image: Image.Image) -> ImageInfo:
         content = hashlib.sha256(repr(image.size).encode())
@@ -101,7 +101,7 @@ def content_digests(photos: Sequence[Photo]) -> list[str]:
 
 
 def decode(photo: Photo) -> Image.Image:
-    """8-bit RGB, upright, with white behind any transparency."""
+    """Return the photo as upright 8-bit RGB, with white behind any transparency."""
     with _opened(photo) as image:
         if max(image.size) > MAX_ASPECT * min(image.size):
             path = photo.folder / photo.name
@@ -118,7 +118,7 @@ def decode(photo: Photo) -> Image.Image:
 
 def png(image: Tensor | Image.Image) -> bytes:
     picture = transforms.to_pil_image(image) if isinstance(image, Tensor) else image
-    # Perturbed images hardly compress, so more effort would buy nothing.
+    # Perturbed images hardly compress, so use the fastest level.
     picture.save(buffer := io.BytesIO(), "PNG", compress_level=1)
     return buffer.getvalue()
 
@@ -126,7 +126,7 @@ def png(image: Tensor | Image.Image) -> bytes:
 def _map_decoded[Result](
     function: Callable[[Image.Image], Result], photos: Sequence[Photo]
 ) -> Iterator[Result]:
-    """`function` of each photo's image, in order. Large photos are decoded one at a time."""
+    """Yield `function` of each decoded photo, in order. Large ones are decoded one at a time."""
 
     def if_small(photo: Photo) -> Result | None:
         with _opened(photo) as file:
@@ -160,13 +160,13 @@ def _opened(photo: Photo) -> Iterator[Image.Image]:
 
 
 def _strips(image: Image.Image) -> Iterator[tuple[int, Image.Image]]:
-    """Bands of rows, each with its top row's index, so that no step copies a whole large image."""
+    """Yield horizontal strips with their top rows, so that no step copies a whole large image."""
     for top in range(0, image.height, STRIP_ROWS):
         yield top, image.crop((0, top, image.width, min(top + STRIP_ROWS, image.height)))
 
 
 def _white_level(image: Image.Image) -> int | None:
-    """The value of white in a grey image of more than 8 bits, which Pillow would clip."""
+    """Return the value of white in a grey image of more than 8 bits, which Pillow would clip."""
     if not image.mode.startswith(("I", "F")):
         return None
     extremes = [(np.min(strip), np.max(strip)) for _, strip in _strips(image)]  # type: ignore[call-overload]

@@ -1,4 +1,4 @@
-"""The PNG that stands for a photo in another folder: naming it, and finding it again."""
+"""Naming the PNG that is crafted from a photo, and finding that PNG again."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from benchmark.errors import BenchmarkError
 
 
 def png_names(names: Sequence[str]) -> dict[str, str]:
-    """`a.jpg` gives `a.png`; but beside `a.png` it gives `a.jpg.png`, so neither is lost."""
+    """`a.jpg` becomes `a.png`, or `a.jpg.png` if there is also an `a.png`."""
     stems = {name: str(PurePosixPath(name).with_suffix("")) for name in names}
     count = Counter(stem.casefold() for stem in stems.values())
     count.update(name.casefold() for name in names)
@@ -17,10 +17,10 @@ def png_names(names: Sequence[str]) -> dict[str, str]:
 
 
 def match_pngs(names: Sequence[str], folder: Path, files: Sequence[str]) -> dict[str, str]:
-    """For each clean photo, its one file in `folder`: by its path, or else by its bare name."""
+    """Find each clean photo's PNG in `folder`: by its path, or else by its file name."""
     if len(set(names)) < len(names):
         raise BenchmarkError("A given image has one target. Use another assignment than 'all'.")
-    known, twins = spellings(files), {}
+    known, pngs = spellings(files), {}
     for name, png in png_names(names).items():
         path = PurePosixPath(normal(name))
         options = normal(png), str(path), str(path.with_suffix("")), path.name, path.stem
@@ -30,7 +30,7 @@ def match_pngs(names: Sequence[str], folder: Path, files: Sequence[str]) -> dict
                 f"{folder} has {len(matches) or 'no'} images named like {name}. Give it one, or "
                 "choose the clean images that were attacked with --images."
             )
-        (twins[name],) = matches
-    if shared := [file for file, uses in Counter(twins.values()).items() if uses > 1]:
+        (pngs[name],) = matches
+    if shared := [file for file, uses in Counter(pngs.values()).items() if uses > 1]:
         raise BenchmarkError(f"{folder / shared[0]} fits several clean images. Keep their folders.")
-    return twins
+    return pngs

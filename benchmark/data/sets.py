@@ -1,4 +1,4 @@
-"""From the name of an image set to its photos, in an order that the seed alone decides."""
+"""From the name of an image set to its photos, in an order that depends only on the seed."""
 
 import random
 from collections import Counter
@@ -22,7 +22,7 @@ TABLES = ("images.csv", "labels.csv")
 def open_set(
     name: str, split: imagenet.Split, seed: int, find: FindClass | None = None
 ) -> list[Photo]:
-    """Every photo of the set: in its table's order if it has one, and otherwise shuffled.
+    """Return all of a set's photos: in its table's order if it has one, or else shuffled.
 
     `find` turns a label's text into its index; by default, ImageNet's.
     """
@@ -48,7 +48,7 @@ def open_set(
 
 
 def label_texts(name: str) -> list[str]:
-    """The names that a set gives its classes, sorted as torchvision's `ImageFolder` sorts them."""
+    """Return a set's class names, sorted as torchvision's `ImageFolder` sorts them."""
     texts: set[str] = set()
 
     def note(text: str) -> int:
@@ -61,12 +61,12 @@ def label_texts(name: str) -> list[str]:
 
 
 def pending_download(name: str) -> str | None:
-    """What `open_set` would have to download first."""
+    """Return the URL that `open_set` would have to download first, if any."""
     return nips2017.RELEASE.url if name == "nips2017" and not _nips_folder().is_dir() else None
 
 
 def _any_class(text: str) -> int:
-    """For where labels don't matter. It exists even in a table that counts from 1."""
+    """Return a placeholder label. 1 is valid even in a table that counts from 1."""
     return 1
 
 
@@ -83,7 +83,7 @@ def _unlabelled(folder: Path, files: list[str]) -> list[Photo]:
 
 
 def _label(folder: Path, files: list[str], find: FindClass) -> list[Photo]:
-    """Labels from the layout: a folder for each class, or ImageNet's flat validation folder."""
+    """Read labels from the layout: a folder for each class, or ImageNet's flat validation set."""
     loose = [name for name in files if "/" not in name]
     if len(loose) == len(files):
         if any(name.startswith(imagenet.FLAT_PREFIX) for name in files):
@@ -100,7 +100,7 @@ def _label(folder: Path, files: list[str], find: FindClass) -> list[Photo]:
 
 
 def _shuffled(photos: list[Photo], seed: int) -> list[Photo]:
-    """Shuffled, then dealt by class: ImageNet's first 1000 are one of each."""
+    """Shuffle, then interleave the classes, so that ImageNet's first 1000 are one of each."""
     random.Random(seed).shuffle(photos)
     dealt: Counter[int | None] = Counter()
 

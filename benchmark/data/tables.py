@@ -18,9 +18,9 @@ HEADERS = {
     "target": ("targetclass", "target", "targetedlabel", "targetlabel"),
 }
 UNKNOWN = "?"
-"""The label of a photo that has none. An empty cell is more likely a slip, and is refused."""
+"""The label of a photo that has none. An empty cell is probably a mistake, and is refused."""
 COUNTED_FROM_ONE = ("truelabel", "targetclass")
-"""Beside `ImageId` these are NIPS 2017's, whose class 0 is TensorFlow's background."""
+"""With an `ImageId` column, these are NIPS 2017's, whose classes count from 1."""
 
 FindClass = Callable[[str], int]
 
@@ -31,7 +31,7 @@ class Entry(NamedTuple):
 
 
 def read_table(table: Path, files: Sequence[str], find: FindClass) -> list[Photo]:
-    """The table's rows, in order. `files` are the images in its folder, and each needs a row."""
+    """Return the table's photos in order. `files` are its folder's images, and each needs a row."""
     known = spellings(files)
     photos: dict[str, Photo] = {}
     for line, row in _rows(table):
@@ -55,7 +55,7 @@ def read_table(table: Path, files: Sequence[str], find: FindClass) -> list[Photo
 
 
 def _rows(table: Path) -> Iterator[tuple[int, dict[str, Entry]]]:
-    """The rows below the header, which is the first line that names a file and a label column."""
+    """Return the rows below the header, which is the first line with file and label columns."""
     try:
         text = table.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:

@@ -1,1 +1,1 @@
-"""Victims that are classifiers with something in front, one file for each."""
+"""Defenses, one file for each. A defense transforms an image before a classifier sees it."""

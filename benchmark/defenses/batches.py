@@ -1,4 +1,4 @@
-"""Two ways through a batch that can't be taken in one step."""
+"""Processing a batch image by image on the CPU, or a few images at a time."""
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -13,13 +13,13 @@ Array = NDArray[Any]
 
 
 def on_host(function: Callable[..., Array], images: Tensor, *arguments: Iterable[Any]) -> Tensor:
-    """Maps Pillow's or SciPy's work over C×H×W arrays. Both let other threads run."""
+    """Apply a Pillow or SciPy function to each C×H×W image, on several threads."""
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
         results = list(pool.map(function, images.cpu().numpy(), *arguments))
     return torch.from_numpy(np.stack(results)).to(images.device)
 
 
 def in_pieces(network: Callable[[Tensor], Tensor], images: Tensor) -> Tensor:
-    """For networks that keep 200 channels at full size, which is 70 MB an image for one layer."""
+    """Run a network on a few images at a time. One layer of NRP takes 70 MB an image."""
     count = 1 if images.device.type == "cpu" else 10
     return torch.cat([network(piece) for piece in images.split(count)])

@@ -1,4 +1,4 @@
-"""An authors' checkpoint in the user's folder. It is only ever read, and never as code."""
+"""A defense's official checkpoint in the user's folder. Loading it never runs code."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class Checkpoint:
     """Where its authors publish it."""
     build: Callable[[], nn.Module]
     rename: Callable[[str], str] = str
-    """From a key of our network to the file's."""
+    """Maps a key of this project's network to its key in the file."""
     background_head: str | None = None
     """The file's name for a layer whose first row is a background class, which we drop."""
 
@@ -68,7 +68,7 @@ class Checkpoint:
         return int(key.rpartition(".")[0] == self.background_head)
 
     def _read(self) -> dict[str, Tensor]:
-        if reason := absence([self]):
+        if reason := missing_files([self]):
             raise Unavailable(reason)
         try:
             content = read_checkpoint(self.path)
@@ -86,8 +86,8 @@ class Checkpoint:
         )
 
 
-def absence(checkpoints: Sequence[Checkpoint]) -> str | None:
-    """Which of one defense's files are missing, and how to get them."""
+def missing_files(checkpoints: Sequence[Checkpoint]) -> str | None:
+    """Return a message that says which files are missing and how to get them."""
     missing = [checkpoint for checkpoint in checkpoints if not checkpoint.present]
     if not missing:
         return None

@@ -9,7 +9,7 @@ from benchmark.models.classifier import Classifier
 
 
 class Defended(Classifier):
-    """Rounds and resizes images to 8-bit pixels, which `score` shows to `parts` as it likes."""
+    """Resizes images and rounds them to 8 bits, then calls `score`, which uses the `parts`."""
 
     def __init__(self, score: Callable[[Tensor], Tensor], parts: Sequence[nn.Module]) -> None:
         super().__init__(nn.ModuleList(parts))
@@ -19,7 +19,7 @@ class Defended(Classifier):
     def at_size_of(
         cls, classifiers: Sequence[Classifier], score: Callable[[Tensor], Tensor]
     ) -> "Defended":
-        """Takes over the first classifier's resizing, so that it comes before the defense."""
+        """Move the first classifier's resizing in front of the defense."""
         defended = cls(score, classifiers)
         defended.zoom, defended.side = classifiers[0].zoom, classifiers[0].side
         for classifier in classifiers:

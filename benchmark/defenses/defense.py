@@ -1,4 +1,4 @@
-"""What all defenses share: a label, an identity, and the classifiers behind them."""
+"""The base class of defenses: their label, their cache key, and their classifiers."""
 
 import inspect
 from abc import abstractmethod
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 
-from benchmark.defenses.checkpoint import Checkpoint, absence
+from benchmark.defenses.checkpoint import Checkpoint, missing_files
 from benchmark.errors import Unavailable
 from benchmark.files import digest
 from benchmark.models.classifier import Classifier
@@ -59,14 +59,14 @@ class Defense[Chosen: Settings](Model):
 
     @abstractmethod
     def defend(self, classifiers: Sequence[Classifier]) -> Classifier:
-        """The defense in front of its backbones, which are its own to change."""
+        """Return the defense in front of its backbones. It may modify them."""
 
     def differences(self) -> Sequence[str]:
-        """How it differs from its authors', apart from its settings."""
+        """Return how it differs from its authors' version, apart from its settings."""
         return ()
 
     def work(self) -> float:
-        """Its `cost`."""
+        """Return its rough time, relative to ResNet-50's."""
         return sum(model.cost for model in self.backbones)
 
     @property
@@ -82,21 +82,21 @@ class Defense[Chosen: Settings](Model):
         return ()
 
     @property
-    def absence(self) -> str | None:
-        """Which checkpoints are missing, and how to get them."""
-        reason = absence(self.checkpoints)
+    def missing_files(self) -> str | None:
+        """A message that says which checkpoints are missing and how to get them."""
+        reason = missing_files(self.checkpoints)
         return reason and f"{self.title} has no weights: {reason}"
 
     @property
     def download(self) -> str | None:
-        pending = [] if self.absence else [model.download for model in self.backbones]
+        pending = [] if self.missing_files else [model.download for model in self.backbones]
         return "; ".join(filter(None, pending)) or None
 
     @cached_property
     def sha256(self) -> str:
-        if self.absence:
-            raise Unavailable(self.absence)
-        # Checkpoints come first, so that a bad one costs no download.
+        if self.missing_files:
+            raise Unavailable(self.missing_files)
+        # Check the checkpoints first, so that a bad one is found before any download.
         parts: list[Checkpoint | Model] = [*self.checkpoints, *self.backbones]
         return digest(self.kind, *(part.sha256 for part in parts))
 
@@ -110,7 +110,7 @@ class Defense[Chosen: Settings](Model):
         return self.defend(classifiers).to(device)
 
     def shares_weights(self, other: Model) -> bool:
-        """An attack on the bare backbone hasn't seen the defense, so it isn't white-box."""
+        """An attack on the undefended backbone doesn't count as white-box."""
         return isinstance(other, Defense) and (self.sha256, self.origin) == (
             other.sha256,
             other.origin,

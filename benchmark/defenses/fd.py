@@ -18,7 +18,7 @@ STEPS = np.pad(np.full((4, 4), 25), (0, 4), constant_values=30)
 
 
 class FD(Defense[Settings]):
-    """Feature distillation: JPEG's quantisation, with steps chosen for a network's eye.
+    """Feature distillation: JPEG's quantisation, with steps chosen for neural networks.
 
     Liu et al., Feature Distillation: DNN-Oriented JPEG Compression Against Adversarial Examples,
     CVPR 2019. https://arxiv.org/abs/1803.05787
@@ -33,14 +33,14 @@ class FD(Defense[Settings]):
 
 
 def distil(pixels: Tensor) -> Tensor:
-    """Stretches 8-bit images to whole blocks, quantises them, and shrinks them back."""
+    """Resize 8-bit images to a multiple of the block size, quantise them, and resize them back."""
     size = pixels.shape[-2:]
     stretched = resize(pixels, [length + -length % BLOCK for length in size], "bicubic")
     return resize(quantise(stretched).to(torch.uint8), size, "bicubic")
 
 
 def quantise(levels: Tensor) -> Tensor:
-    """Each block of each of R, G and B by itself, from grey levels to grey levels."""
+    """Quantise each 8×8 block of R, G and B separately. Values are grey levels."""
     blocks = levels.double().unfold(2, BLOCK, BLOCK).unfold(3, BLOCK, BLOCK)
     basis, steps = blocks.new_tensor(DCT), blocks.new_tensor(STEPS)
     spectrum = exact(basis @ blocks @ basis.T / steps).round() * steps

@@ -20,7 +20,7 @@ class JPEGSettings(Settings):
 
 
 class JPEG(Defense[JPEGSettings]):
-    """Plain JPEG compression: a yardstick for the other front ends."""
+    """Plain JPEG compression: a baseline for the other front ends."""
 
     kind, title, schema = "jpeg", "JPEG", JPEGSettings
 

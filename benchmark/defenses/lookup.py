@@ -38,7 +38,7 @@ ROBUST_MODELS = {
 
 
 def defenses_in(victim: str) -> list[str]:
-    """The defenses that a victim's name uses, outermost first."""
+    """Return the defenses in a victim's name, outermost first."""
     defense, behind = _split(victim)
     return [defense, *defenses_in(behind or "")] if defense else []
 
@@ -68,7 +68,7 @@ def find_victim(
 
 
 def describe(weights: Path | None) -> list[tuple[str, str]]:
-    """Each defense's name, and what it is, needs and lacks. Nothing is downloaded."""
+    """Return each defense's name and a description of it. Nothing is downloaded."""
     entries = {name: [text, *_needs(find_model(name))] for name, text in ROBUST_MODELS.items()}
     for name in DEFENSES:
         entries[name] = list(_describe(name, weights))
@@ -76,7 +76,7 @@ def describe(weights: Path | None) -> list[tuple[str, str]]:
 
 
 def _split(victim: str) -> tuple[str | None, str | None]:
-    """The outermost defense, and the name of what is behind it."""
+    """Return the outermost defense, and the name of the model behind it."""
     if victim in DEFENSES:
         return victim, None
     composed = re.fullmatch(r"([\w&-]+)\+(.*)", victim)
@@ -104,13 +104,15 @@ def _describe(name: str, weights: Path | None) -> Iterator[str]:
         yield from _needs(model)
     if defense is NRP:
         small = find_victim(name, 224, {name: {"size": "small"}}, weights, 0, find_model)
-        if isinstance(small, NRP) and small.absence:
+        if isinstance(small, NRP) and small.missing_files:
             yield f"size=small needs {small.checkpoints[0].file}, which is missing."
 
 
 def _needs(model: Model) -> list[str]:
     models = [model, *model.backbones] if isinstance(model, Defense) else [model]
-    absences = [each.absence for each in models if isinstance(each, Defense) and each.absence]
+    missing = [
+        each.missing_files for each in models if isinstance(each, Defense) and each.missing_files
+    ]
     downloads = [each.download for each in models if not isinstance(each, Defense)]
-    needs = [*absences, *(f"To download: {each}." for each in downloads if each)]
+    needs = [*missing, *(f"To download: {each}." for each in downloads if each)]
     return needs or ["Its weights are here."]

@@ -13,7 +13,7 @@ from benchmark.models.classifier import Classifier
 from benchmark.settings import Settings
 
 AUXILIARY = 1.8
-"""The authors add 0.8 of an auxiliary head's logits. timm has none, so the main head stands in."""
+"""The authors add 0.8 of an auxiliary head's logits. timm has none, so the main head is used."""
 VOTES = {
     "inception_resnet_v2_ens": {"warped": 0.7 * AUXILIARY, "compressed": 0.1 * AUXILIARY},
     "inception_v3_adv": {"noisy": 0.2 * AUXILIARY, "compressed": 0.1 * AUXILIARY},
@@ -48,7 +48,7 @@ class NipsR3(Defense[Settings]):
     def defend(self, classifiers: Sequence[Classifier]) -> Classifier:
         def score(pixels: Tensor) -> Tensor:
             views = take_views(pixels, generators(pixels, self.run.seed))
-            if not self.is_ensemble:  # That view is cut to VGG's size, and there is no VGG.
+            if not self.is_ensemble:  # That view is cropped for VGG, which isn't used here.
                 views["small"] = F.interpolate(views["small"], pixels.shape[-2:], mode="bilinear")
             logits = [
                 weight * classifier(views[view])
@@ -60,7 +60,7 @@ class NipsR3(Defense[Settings]):
         return Defended.at_size_of(classifiers, score)
 
     def _votes(self) -> list[dict[str, float]]:
-        """For each backbone, the weight of each view that it sees. A lone one casts every vote."""
+        """Return each backbone's weight for each view. A single backbone gets all the views."""
         if self.is_ensemble:
             return list(VOTES.values())
         pooled: dict[str, float] = defaultdict(float)

@@ -25,7 +25,7 @@ SMALL = 224 / SIDE
 class Turn(NamedTuple):
     degrees: float
     zoom: Sequence[float]
-    """Of the rows and of the columns."""
+    """The zoom factors of the rows and of the columns."""
 
     @classmethod
     def draw(cls, random: Generator, least: float, most: float) -> "Turn":
@@ -66,7 +66,7 @@ def shrink(images: Tensor, turns: Sequence[Turn]) -> Tensor:
 
 
 def _affine_maps(factors: Array, height: int, width: int) -> list[list[list[float]]]:
-    """Four 2×3 matrices, each from a (row, column) about the centre to its source."""
+    """Return four 2×3 matrices. Each maps a (row, column) from the centre to its source."""
     shear, angle = factors[0] * math.pi / 128, -factors[1] * math.pi / 128
     down, across = np.floor(0.02 * factors[2:4] * (height, width))
     return [
@@ -79,7 +79,7 @@ def _affine_maps(factors: Array, height: int, width: int) -> list[list[list[floa
 
 def _turn(image: Array, turn: Turn, crop: float) -> Array:
     """Rotates and zooms by cubic splines, filling with 0, and keeps the middle."""
-    # One plane at a time, since a spline across the colours costs four times as much for nothing.
+    # One channel at a time, since a spline across the channels takes four times as long.
     turned = np.stack([ndimage.zoom(ndimage.rotate(p, turn.degrees), turn.zoom) for p in image])
     height, width = (round(length * crop) for length in image.shape[1:])
     top, left = (turned.shape[1] - height) // 2, (turned.shape[2] - width) // 2

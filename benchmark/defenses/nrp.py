@@ -19,7 +19,7 @@ from benchmark.settings import Settings
 ADDRESS = "https://drive.google.com/file/d/1qWqUS9MKGLC5GxQiqqZsw7z72XCSB8Oc/view"
 PURIFIERS = {"large": ("NRP.pth", large_purifier), "small": ("NRP_resG.pth", small_purifier)}
 COSTS = {"large": 200, "small": 20}
-"""At 224 px."""
+"""Each purifier's time at 224 px, relative to ResNet-50's."""
 NOISE, NOISE_LIMIT = 0.05, 16 / 255
 
 
@@ -61,7 +61,7 @@ class NRP(Defense[NRPSettings]):
                 noise = NOISE * normal_like(images, generators(pixels, self.run.seed))
                 images = (images + noise.clamp(-NOISE_LIMIT, NOISE_LIMIT)).clamp(0, 1)
             purified = in_pieces(purifier, images)
-            if not purified.isfinite().all():  # Rounding to 8 bits would hide it.
+            if not purified.isfinite().all():  # Rounding to 8 bits would hide the NaN.
                 raise BenchmarkError(f"{checkpoint.file} gave NaN or infinity. Download it again.")
             logits: Tensor = classifier(to_pixels(purified) / 255)
             return logits

@@ -41,7 +41,7 @@ class _Residual(nn.Module):
 
 
 class _Dense(nn.Module):
-    """Each layer reads all that came before it."""
+    """A dense block: each layer gets the outputs of all the layers before it."""
 
     def __init__(self) -> None:
         super().__init__()

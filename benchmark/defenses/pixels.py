@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 SIDE = 299
-"""The size that the defenses' authors wrote their lengths for."""
+"""The image size for which the defenses' authors gave their lengths in pixels."""
 GREY = 0.5
 
 
@@ -16,12 +16,12 @@ def to_pixels(images: Tensor) -> Tensor:
 
 
 def exact(values: Tensor) -> Tensor:
-    """fp64 values without their rounding error, which would otherwise decide ties."""
+    """Round away fp64's last digits, which would otherwise decide how x.5 is rounded."""
     return values.round(decimals=8)
 
 
 def resize(pixels: Tensor, size: Sequence[int], mode: str = "bilinear") -> Tensor:
-    """As Pillow does it, but for ties: across, then down, with 8 bits after each."""
+    """Resize as Pillow does, apart from ties: the width, then the height, rounding each time."""
     for step in ((pixels.shape[-2], size[1]), tuple(size)):
         if step != pixels.shape[-2:]:
             levels = F.interpolate(pixels.double(), step, mode=mode, antialias=True)
@@ -30,7 +30,7 @@ def resize(pixels: Tensor, size: Sequence[int], mode: str = "bilinear") -> Tenso
 
 
 def sample(images: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
-    """Each image's nearest pixels to its own N×H×W coordinates, and grey outside the image."""
+    """Return the pixels nearest to N×H×W coordinates, and grey outside the image."""
     height, width = images.shape[-2:]
     inside = (rows >= 0) & (rows <= height - 1) & (columns >= 0) & (columns <= width - 1)
     places = ((rows + 0.5).long() * width + (columns + 0.5).long()) * inside

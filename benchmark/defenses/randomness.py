@@ -1,4 +1,4 @@
-"""Random draws that belong to an image, whatever its batch, its place in it, or its device."""
+"""Random numbers that depend only on the image, and not on its batch or its device."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from benchmark.models.weights import tensor_digest
 
 
 def generators(pixels: Tensor, seed: int) -> list[Generator]:
-    """One for each image, seeded by `seed` and the image's bytes."""
+    """Return a random generator for each image, seeded by `seed` and the image's bytes."""
     return [np.random.default_rng(seed_of(seed, tensor_digest([image]))) for image in pixels.cpu()]
 
 

@@ -54,14 +54,14 @@ class RP(Defense[RPSettings]):
 
 
 def resize_and_pad(images: Tensor, randoms: Sequence[Generator]) -> Tensor:
-    """One draw for each image: perhaps mirrored, enlarged, and placed on a grey canvas."""
+    """Flip each image at random, enlarge it, and place it at random on a grey canvas."""
     sources = zip(*(_draw(random, *images.shape[-2:]) for random in randoms), strict=True)
     rows, columns = (torch.as_tensor(np.stack(axis), device=images.device) for axis in sources)
     return sample(images, rows[:, :, None], columns[:, None, :])
 
 
 def _draw(random: Generator, height: int, width: int) -> tuple[Array, Array]:
-    """The row and column of the image that each row and column of the canvas shows."""
+    """Return, for each row and each column of the canvas, its source in the image."""
     mirrored, enlarged = random.random() < 0.5, int(random.integers(SMALLEST, CANVAS))
 
     def place(length: int) -> Array:

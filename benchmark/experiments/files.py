@@ -18,7 +18,7 @@ Layer = dict[str, Any]
 
 class Experiment(Settings):
     name: str = ""
-    """Only ours have one."""
+    """Empty for a user's file."""
     title: str
     layer: Layer
     profiles: dict[str, Layer] = Field(default_factory=dict)
@@ -40,7 +40,7 @@ def read_experiment(name: str) -> Experiment:
 
 
 def read_command(name: str) -> Experiment:
-    """What a command other than `run` measures by default."""
+    """Read the defaults of a command other than `run`."""
     return _parse(HERE / "commands" / f"{name}.toml", name)
 
 

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from benchmark.settings import Settings
 
 Metric = Literal["tasr", "uasr", "accuracy"]
-"""The share of crafted images given their target, not given their label, or given their label."""
+"""Targeted success, untargeted success, or accuracy under attack."""
 Figure = Literal["bars", "sweep", "frontier", "frequencies", "perturbations", "targets"]
 
 Rates = dict[str, dict[str, tuple[float, ...]]]
@@ -21,11 +21,11 @@ class Panel(Settings):
     title: str = ""
     victims: tuple[str, ...]
     mean: Literal["black-box", "complete", "none"] = "black-box"
-    """Over the black-box victims that were scored, or only over a row with no gap."""
+    """`black-box` averages the black-box victims that were scored. `complete` needs them all."""
 
     @property
     def shows_mean(self) -> bool:
-        """That of one victim would only repeat its column."""
+        """The mean of one victim would only repeat its column."""
         return self.mean != "none" and len(self.victims) > 1
 
 
@@ -37,14 +37,15 @@ class Layout(Settings):
     notes: tuple[str, ...] = ()
 
     def panels_of(self, victims: Sequence[str]) -> list[Panel]:
-        """The panels cut down to a run's victims, and one more for those that are in none."""
+        """Return the panels with only the run's victims, and another for any victim in none."""
         placed = {victim for panel in self.panels for victim in panel.victims}
         kept = [
             panel.model_copy(update={"victims": tuple(v for v in panel.victims if v in victims)})
             for panel in self.panels
         ]
+        has_titles = any(panel.title for panel in kept if panel.victims)
         rest = Panel(
-            title="Other victims" * any(panel.title for panel in kept if panel.victims),
+            title="Other victims" if has_titles else "",
             victims=tuple(victim for victim in victims if victim not in placed),
         )
         return [panel for panel in (*kept, rest) if panel.victims]
@@ -68,7 +69,7 @@ class Quoted(Settings):
     def mean(
         self, surrogate: str, attack: str, victims: Sequence[str], metric: Metric = "tasr"
     ) -> float | None:
-        """Over exactly these victims, or None if any has no figure."""
+        """Return the mean over exactly these victims, or None if one has no figure."""
         table = {"tasr": self.rates, "uasr": self.untargeted}.get(metric, {})
         row = dict(zip(self.victims, table.get(surrogate, {}).get(attack, ()), strict=False))
         return fmean(row[victim] for victim in victims) if row.keys() >= set(victims) else None

@@ -16,7 +16,7 @@ def parse_override(text: str) -> dict[str, Any]:
 
 
 def split_name(name: str) -> tuple[str, list[str]]:
-    """`lfaa@k=2,smooth=false` is the attack `lfaa`, and two settings for that row alone."""
+    """Split `lfaa@k=2,smooth=false` into the attack `lfaa` and that row's two settings."""
     base, *rest = re.split(r"@(?=\w+=)", name, maxsplit=1)
     return base, [setting for text in rest for setting in re.split(r",(?=\w+=)", text)]
 

@@ -1,4 +1,4 @@
-"""All that a run is asked to measure. The runner reads this, and never options or TOML files."""
+"""Everything that a run must measure. The runner reads this, and never options or TOML files."""
 
 import re
 from typing import Annotated, Any, Literal
@@ -26,19 +26,19 @@ class AttackChoice(Settings):
     reference: str
     """`module:name` or `FILE.py:name`."""
     settings: dict[str, Any]
-    """All of them, defaults too."""
+    """All of its settings, including those left at their defaults."""
 
 
 class Protocol(Settings):
     attacks: tuple[AttackChoice, ...] = Field(min_length=1)
     direct_attacks: tuple[AttackChoice, ...] = ()
-    """Untargeted attacks on each victim itself. Each gets the images that the others left right."""
+    """Untargeted attacks on each victim itself. Each gets the images still classified correctly."""
     surrogates: tuple[str, ...] = Field(min_length=1)
     victims: tuple[str, ...] = Field(min_length=1)
     stand_ins: dict[str, str] = Field(default_factory=dict)
     """For a model, another to add beside it if its weights can't be downloaded."""
     defenses: dict[str, dict[str, Any]] = Field(default_factory=dict)
-    """All the settings of those that the victims use."""
+    """The settings of each defense that the victims use."""
     classes: tuple[str, ...] = ()
     """The names of the models' outputs, where they aren't ImageNet's."""
 
@@ -49,11 +49,11 @@ class Protocol(Settings):
     """With None, the whole set."""
     targets: tuple[int, ...]
     assignment: Literal["rotate", "all", "random", "own"] = "rotate"
-    """One target an image in turn, all on every image, one at random, or its label table's."""
+    """Each image gets the next target in turn, all of them, a random one, or its label table's."""
 
     eps: Annotated[int, BeforeValidator(grey_levels)] = 16
     size: int = Field(224, ge=24, le=2048)
-    """The side at which images are attacked, and at which the budget holds."""
+    """The side at which images are attacked, and at which ε applies."""
     crop: bool = True
     """Whether an image is cut to its central square. If not, `size` is its shorter side."""
     resize: bool = True

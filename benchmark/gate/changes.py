@@ -1,4 +1,4 @@
-"""How far each measure moved between two runs, and how far it may."""
+"""How far each measure changed between two runs, and how far it may change."""
 
 import math
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ Status = Literal["regressed", "improved", "steady", "unmeasured"]
 
 @dataclass(frozen=True, kw_only=True)
 class Change:
-    """One measure of one cell, row or victim. With no pair to go by, its figures are NaN."""
+    """One measure of one cell, row or victim. If no pair has a value, its figures are NaN."""
 
     measure: str
     unit: str
@@ -30,16 +30,16 @@ class Change:
     run: float
     change: float
     error: float
-    """The standard error of the change, by image."""
+    """The standard error of the change, clustered by image."""
     limit: float
     pairs: int
 
     @property
-    def subject(self) -> str:
-        return subject_of(self.surrogate, self.attack, self.victim)
+    def location(self) -> str:
+        return location_of(self.surrogate, self.attack, self.victim)
 
 
-def subject_of(surrogate: str = "", attack: str = "", victim: str = "") -> str:
+def location_of(surrogate: str = "", attack: str = "", victim: str = "") -> str:
     row = attack and f"{attack} on {surrogate}"
     return " → ".join(filter(None, [row, victim]))
 
@@ -47,7 +47,7 @@ def subject_of(surrogate: str = "", attack: str = "", victim: str = "") -> str:
 def compare(
     run: Run, baseline: Run, gate: str = "suite", tolerances: Mapping[str, float] | None = None
 ) -> list[Change]:
-    """Over the cells and pairs that both have, whatever their protocols."""
+    """Compare the cells and pairs that both runs have, even if their protocols differ."""
     return measure_changes(*pair_up(run, baseline), gate, tolerances_of(gate, tolerances))
 
 
@@ -82,7 +82,7 @@ def measure_changes(
 def _shared(
     run: pd.DataFrame, baseline: pd.DataFrame, keys: list[str]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The lines that both have, in the same order."""
+    """Return the lines that both tables have, in the same order."""
     now, before = (lines[keys].reset_index(drop=True) for lines in (run, baseline))
     both = now.reset_index(names="now").merge(before.reset_index(names="before"))
     return (
@@ -116,7 +116,7 @@ def _figures(measure: Measure, now: pd.DataFrame, before: pd.DataFrame) -> list[
 
 
 def _allowance(error: float, pairs: int, tolerances: Mapping[str, float]) -> float:
-    """For noise. It stops growing as a run shrinks, or a few images would pass any change."""
+    """Return the allowance for noise. It is capped, or a tiny run would pass any change."""
     return tolerances["z"] * error * math.sqrt(pairs / max(pairs, tolerances["pairs"], 1))
 
 

@@ -1,4 +1,4 @@
-"""Why two runs can't be compared: a cell is absent, or they didn't measure the same thing."""
+"""Why two runs can't be compared: a cell is missing, or they measured different things."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
@@ -8,20 +8,20 @@ from benchmark.analysis.run import CELL
 from benchmark.gate.pairing import PAIR, Side
 
 CHOICE_OF_PAIRS = {"targets", "assignment"}
-"""Fields that matter only where they gave other pairs of image and target."""
-SPELLING = {"data", "images", "max_images", "train_data", "max_train_images", "generators"}
-"""Fields that say where things were found. What was found is compared in their place."""
+"""Fields that are reported only if the runs have different pairs of image and target."""
+NAMES_AND_PATHS = {"data", "images", "max_images", "train_data", "max_train_images", "generators"}
+"""Fields that hold names or paths. The things that they name are compared instead."""
 MOST_NAMED = 3
 
 
 def differences(run: Side, baseline: Side, gate: str) -> list[str]:
-    """One sentence for each."""
+    """Return a sentence for each difference."""
     return [
         *gaps(run, "the run"),
         *gaps(baseline, "the baseline"),
-        *_unequal(_asked(run), _asked(baseline)),
+        *_unequal(_protocol_fields(run), _protocol_fields(baseline)),
         *_direct_attacks(run, baseline),
-        *_rosters(run, baseline),
+        *_attacks_and_models(run, baseline),
         *_training(run, baseline),
         *_weights(run, baseline, gate),
         *_pairs(run, baseline),
@@ -48,9 +48,16 @@ def gaps(side: Side, where: str) -> Iterator[str]:
                 yield f"{name} has {size} of its {wanted} records in {where}."
 
 
-def _asked(side: Side) -> dict[str, Any]:
-    """The protocol's fields, whatever they are, but for those that are compared elsewhere."""
-    elsewhere = {"attacks", "direct_attacks", "surrogates", "victims", *CHOICE_OF_PAIRS, *SPELLING}
+def _protocol_fields(side: Side) -> dict[str, Any]:
+    """Return the protocol's fields, except those that are compared elsewhere."""
+    elsewhere = {
+        "attacks",
+        "direct_attacks",
+        "surrogates",
+        "victims",
+        *CHOICE_OF_PAIRS,
+        *NAMES_AND_PATHS,
+    }
     return side.manifest.protocol.model_dump(mode="json", exclude=elsewhere)
 
 
@@ -77,10 +84,12 @@ def _direct_attacks(run: Side, baseline: Side) -> Iterator[str]:
         yield from _unequal(now, before)
 
 
-def _rosters(run: Side, baseline: Side) -> Iterator[str]:
-    now, before = _roster(run), _roster(baseline)
-    lone = [line for kind in now for line in _lone(kind, now[kind], before[kind])]
-    yield from lone or _lone("rows", *(map(" · ".join, s.generators) for s in (run, baseline)))
+def _attacks_and_models(run: Side, baseline: Side) -> Iterator[str]:
+    now, before = _settings_by_name(run), _settings_by_name(baseline)
+    unmatched = [line for kind in now for line in _only_in_one(kind, now[kind], before[kind])]
+    yield from unmatched or _only_in_one(
+        "rows", *(map(" · ".join, s.generators) for s in (run, baseline))
+    )
     for kind, details in now.items():
         for name in (name for name in details if name in before[kind]):
             ours, theirs = _comparable(details[name], before[kind][name])
@@ -105,8 +114,8 @@ def _training(run: Side, baseline: Side) -> Iterator[str]:
             )
 
 
-def _roster(side: Side) -> dict[str, dict[str, dict[str, Any]]]:
-    """Who took part, and with which settings."""
+def _settings_by_name(side: Side) -> dict[str, dict[str, dict[str, Any]]]:
+    """Return the run's attacks, surrogates and victims, with their settings."""
     protocol = side.manifest.protocol
     return {
         "attacks": {side.attacks[attack.name]: attack.settings for attack in protocol.attacks},
@@ -126,7 +135,7 @@ def _weights(run: Side, baseline: Side, gate: str) -> Iterator[str]:
     )
     fixed = now.keys() & before
     if gate == "model":
-        # A surrogate may change with the victim that it is, in a white-box attack.
+        # In a white-box attack the surrogate is the victim, so it may change too.
         white_box = {surrogate for surrogate, _ in _white_box(run) & _white_box(baseline)}
         fixed &= {run.models[name] for name in run.manifest.protocol.surrogates} - white_box
     for name in sorted(fixed):
@@ -138,7 +147,7 @@ def _weights(run: Side, baseline: Side, gate: str) -> Iterator[str]:
 
 
 def _white_box(side: Side) -> set[tuple[str, str]]:
-    """Each model that has a victim's weights, or its backbone's, with that victim."""
+    """Return each (model, victim) where the model has the victim's or its backbone's weights."""
     models = side.manifest.models
     return {
         (side.models[name], side.models[victim])
@@ -152,15 +161,15 @@ def _pairs(run: Side, baseline: Side) -> Iterator[str]:
     if run.records.empty or baseline.records.empty:
         return
     now, before = (side.records.drop_duplicates(PAIR) for side in (run, baseline))
-    # From the coarsest key to the finest, so that an image is named only for its first fault.
+    # Add one key at a time, so that an image is reported only for its first difference.
     for depth, fault in enumerate(["content", "label", "target", "number of copies"], 1):
         ours, theirs = (pairs.set_index(PAIR[:depth]).image for pairs in (now, before))
-        lone = {
+        unmatched = {
             "run": ours[~ours.index.isin(theirs.index)],
             "baseline": theirs[~theirs.index.isin(ours.index)],
         }
-        if lone := {where: images for where, images in lone.items() if len(images)}:
-            for where, images in lone.items():
+        if unmatched := {where: images for where, images in unmatched.items() if len(images)}:
+            for where, images in unmatched.items():
                 yield f"Images of the {where} with no match in {fault}: {_some(images)}."
             yield from _unequal(_choice_of_pairs(run), _choice_of_pairs(baseline))
             return
@@ -170,7 +179,7 @@ def _choice_of_pairs(side: Side) -> dict[str, Any]:
     return side.manifest.protocol.model_dump(mode="json", include=CHOICE_OF_PAIRS)
 
 
-def _lone(kind: str, run: Iterable[str], baseline: Iterable[str]) -> Iterator[str]:
+def _only_in_one(kind: str, run: Iterable[str], baseline: Iterable[str]) -> Iterator[str]:
     now, before = set(run), set(baseline)
     for where, names in (("run", now - before), ("baseline", before - now)):
         if names:

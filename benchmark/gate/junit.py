@@ -17,7 +17,7 @@ def render(result: CheckResult) -> str:
     if problems := list(map(printable, result.problems)):
         SubElement(comparable, "error", message=problems[0]).text = "\n".join(problems)
     for change in result.changes:
-        names = {"classname": f"{gate}.{change.measure}", "name": printable(change.subject)}
+        names = {"classname": f"{gate}.{change.measure}", "name": printable(change.location)}
         case = SubElement(suite, "testcase", names)
         if tag := TAGS.get(change.status):
             # GitLab shows only an element's text, and other readers only its message.
@@ -25,7 +25,7 @@ def render(result: CheckResult) -> str:
         else:
             SubElement(case, "system-out").text = _describe(change)
     for found in result.requirements:
-        names = {"classname": f"{gate}.require.{found.measure}", "name": printable(found.subject)}
+        names = {"classname": f"{gate}.require.{found.measure}", "name": printable(found.location)}
         case, text = SubElement(suite, "testcase", names), printable(describe_requirement(found))
         if found.is_missed:
             SubElement(case, "failure", message=text).text = text

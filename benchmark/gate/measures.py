@@ -1,4 +1,4 @@
-"""What each gate watches. A measure is the mean of one value for each pair, image or record."""
+"""What each gate measures. A measure is the mean of a value for each pair, image or record."""
 
 from collections.abc import Callable
 from typing import Literal, NamedTuple
@@ -14,10 +14,10 @@ class Measure(NamedTuple):
     name: str
     unit: str
     scope: list[str]
-    """The columns that it depends on: there is one figure for each of their values."""
+    """The columns to group by. There is one figure for each group."""
     worse: Literal["lower", "higher", "either"]
     values: Callable[[pd.DataFrame, pd.DataFrame], pd.Series]
-    """From one side's records, and the baseline's in the same order. NaN where it is unknown."""
+    """Computes the values from one run's records and the baseline's. NaN means unknown."""
     over: Literal["pairs", "images", "records"] = "pairs"
     """What has a value: each pair of image and target, each image, or each pair on each victim."""
 
@@ -37,12 +37,12 @@ def _clean_flips(records: pd.DataFrame, baseline: pd.DataFrame) -> pd.Series:
 
 
 def _clean_drift(records: pd.DataFrame, baseline: pd.DataFrame) -> pd.Series:
-    # Without its sign: a wrong normalisation moves margins both ways, which a mean would cancel.
+    # The absolute change, since a wrong normalisation moves margins both up and down.
     return (records.clean_margin - baseline.clean_margin).abs()
 
 
 def _share_of_baseline(records: pd.DataFrame, baseline: pd.DataFrame) -> pd.Series:
-    """Its mean is the row's successes in percent of the baseline's."""
+    """Return values whose mean is the row's successes, in percent of the baseline's."""
     rate = (baseline.prediction == baseline.target).groupby([records[c] for c in ROW])
     return 100 * (records.prediction == records.target) / rate.transform("mean")
 
@@ -67,4 +67,4 @@ MEASURES = {
     ],
 }
 OPTIONAL = ("kept_success", "robust_accuracy")
-"""Left out where they have no value: a row with no success, or a run with no direct attack."""
+"""Measures that are skipped if a row has no success, or a run has no direct attack."""

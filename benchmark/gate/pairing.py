@@ -1,4 +1,4 @@
-"""Which of the baseline's models, attacks and images are the run's, however they are spelt."""
+"""Matching the baseline's models, attacks and images to the run's, even under other names."""
 
 import math
 import re
@@ -15,14 +15,14 @@ from benchmark.analysis.run import CELL, Run
 from benchmark.experiments.protocol import NO_SURROGATE
 
 PAIR = ["content", "label", "target", "occurrence"]
-"""What a pair is known by. A set may hold the same image twice."""
+"""The columns that identify a pair. `occurrence` tells copies of one image apart."""
 
 ONNX = re.compile(r"^.+\.onnx(@\w+)?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Side:
-    """One of the two runs, with the names that the comparison uses in place of its own."""
+    """One of the two runs, with its names replaced by those that the comparison uses."""
 
     manifest: Manifest
     records: pd.DataFrame
@@ -33,7 +33,7 @@ class Side:
 
     @property
     def generators(self) -> dict[tuple[str, str], list[dict[str, Any]]]:
-        """Their cards, by surrogate and attack, for every row."""
+        """The generators' cards, by surrogate and attack."""
         return {
             (self.models[row.surrogate], self.attacks[row.attack]): list(row.generators)
             for row in self.manifest.rows
@@ -41,7 +41,7 @@ class Side:
 
 
 def pair_up(run: Run, baseline: Run) -> tuple[Side, Side]:
-    """Both under the run's names. What has no partner keeps its own."""
+    """Return both runs under the new run's names. Anything unmatched keeps its own name."""
     return _side(run, run.manifest), _side(baseline, run.manifest)
 
 
@@ -73,7 +73,7 @@ def _images(run: Run) -> pd.DataFrame:
     ]
     images = pd.DataFrame([*paired[columns].itertuples(False, None), *unpaired], columns=columns)
     robust = {
-        (found.victim, image): 100 * is_robust
+        (found.victim, image): 100 if is_robust else 0
         for found in robustness(run)
         for image, is_robust in found.is_robust.items()
     }
@@ -82,20 +82,22 @@ def _images(run: Run) -> pd.DataFrame:
 
 
 def _match(old: Mapping[str, list[str]], new: Mapping[str, list[str]]) -> dict[str, str]:
-    """Each old name's new one, by the first clue that just one name left on each side has."""
+    """Map old names to new ones, by the first identifier that exactly one on each side has."""
     found: dict[str, str] = {}
     for rank in range(max(map(len, old.values()), default=0)):
-        ours, theirs = _left(old, rank, found), _left(new, rank, found.values())
-        for clue, names in ours.items():
-            if len(names) == len(theirs[clue]) == 1:
-                found[names[0]] = theirs[clue][0]
+        ours, theirs = _unmatched(old, rank, found), _unmatched(new, rank, found.values())
+        for identifier, names in ours.items():
+            if len(names) == len(theirs[identifier]) == 1:
+                found[names[0]] = theirs[identifier][0]
     return {name: found.get(name, name) for name in old}
 
 
-def _left(clues: Mapping[str, list[str]], rank: int, taken: Iterable[str]) -> dict[str, list[str]]:
+def _unmatched(
+    identifiers: Mapping[str, list[str]], rank: int, taken: Iterable[str]
+) -> dict[str, list[str]]:
     names = defaultdict(list)
-    for name in clues.keys() - taken:
-        names[clues[name][rank]].append(name)
+    for name in identifiers.keys() - taken:
+        names[identifiers[name][rank]].append(name)
     return names
 
 
@@ -105,15 +107,15 @@ def _attack_clues(manifest: Manifest) -> dict[str, list[str]]:
 
 
 def _model_clues(manifest: Manifest) -> dict[str, list[str]]:
-    return {name: _clues(name, info) for name, info in manifest.models.items()}
+    return {name: _identifiers(name, info) for name, info in manifest.models.items()}
 
 
-def _clues(name: str, info: ModelInfo) -> list[str]:
-    """The surest first: its name, its weights, its files' names, and its code or kind of file."""
+def _identifiers(name: str, info: ModelInfo) -> list[str]:
+    """Return a model's identifiers, most reliable first: name, weights, file names, code."""
     network = info.backbone or name
     weights = info.sha256 or network
     spellings = network, weights, _without_folders(network), _without_checkpoint(network)
-    # Only the network's part of a name is loosened, so one defense is never taken for another.
+    # Keep any defense in each identifier, so that two defenses are never confused.
     return [name.replace(network, spelling) for spelling in spellings]
 
 

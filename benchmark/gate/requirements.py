@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from benchmark.errors import BenchmarkError, unknown
-from benchmark.gate.changes import subject_of
+from benchmark.gate.changes import location_of
 from benchmark.gate.measures import MEASURES
 from benchmark.gate.pairing import Side
 
@@ -16,12 +16,12 @@ class Requirement:
     """One bound on one cell or victim, in percent."""
 
     measure: str
-    subject: str
+    location: str
     value: float
     """NaN if the run didn't measure it."""
     bound: float
     is_floor: bool
-    """Otherwise it is a ceiling, as for an attack's success in the model gate."""
+    """Whether the bound is a minimum. If not, it is a maximum."""
 
     @property
     def is_missed(self) -> bool:
@@ -45,4 +45,4 @@ def check_requirements(run: Side, gate: str, bounds: Mapping[str, float]) -> Ite
         means = measure.values(lines, lines).groupby([lines[c] for c in measure.scope]).mean()
         for place in means.rename("value").reset_index().to_dict("records"):
             value = round(place.pop("value"), 6)
-            yield Requirement(name, subject_of(**place), value, bound, measure.worse == "lower")
+            yield Requirement(name, location_of(**place), value, bound, measure.worse == "lower")

@@ -18,7 +18,7 @@ UNMEASURED = "Accuracy needs labels, and robust accuracy needs `--experiment rob
 
 
 class ExitStatus(IntEnum):
-    """Each is its exit status."""
+    """The exit statuses of `benchmark check`."""
 
     PASS = 0
     REGRESSION = 1
@@ -29,7 +29,7 @@ class ExitStatus(IntEnum):
 class CheckResult:
     gate: str
     problems: Sequence[str] = ()
-    """What keeps the runs, or a part of them, from being compared."""
+    """Why the runs, or a part of them, can't be compared."""
     changes: Sequence[Change] = ()
     notes: Sequence[str] = ()
     tolerances: Mapping[str, float] = field(default_factory=dict)
@@ -56,7 +56,7 @@ def check_run(
     tolerances: Mapping[str, float] | None = None,
     bounds: Mapping[str, float] | None = None,
 ) -> CheckResult:
-    """Compares `run` with `baseline` if there is one, and holds it to `bounds`."""
+    """Compare `run` with `baseline` if there is one, and check it against `bounds`."""
     tolerances = tolerances_of(gate, tolerances)
     now, before = pair_up(run, baseline or run)
     requirements = list(check_requirements(now, gate, bounds or {}))
@@ -72,7 +72,7 @@ def check_run(
     if problems:
         return CheckResult(gate, problems, (), notes, tolerances)
     problems += (
-        f"{found.measure} wasn't measured on {found.subject}. {UNMEASURED}"
+        f"{found.measure} wasn't measured on {found.location}. {UNMEASURED}"
         for found in requirements
         if math.isnan(found.value)
     )
@@ -86,7 +86,7 @@ def check_run(
         )
     if gate == "model" and run.manifest.direct and not baseline.manifest.direct:
         notes.append("The baseline has no robust accuracy. Record it again to compare that too.")
-    problems += _blind_spots(now, before, changes)
+    problems += _unmeasured(now, before, changes)
     return CheckResult(gate, problems, changes, notes, tolerances, requirements)
 
 
@@ -98,8 +98,8 @@ def _masking(run: Run | None, where: str) -> list[str]:
     ]
 
 
-def _blind_spots(run: Side, baseline: Side, changes: Sequence[Change]) -> Iterator[str]:
-    """What went unmeasured and can't be excused, as a victim that never gives margins can."""
+def _unmeasured(run: Side, baseline: Side, changes: Sequence[Change]) -> Iterator[str]:
+    """Report the measures that have no value, except those that a victim can never give."""
     if any(c.measure == "clean_accuracy" and c.status == "unmeasured" for c in changes):
         yield "Clean accuracy can't be judged: the images have no labels. Give them a label table."
     now, before = (set(s.records.victim[s.records.margin.notna()]) for s in (run, baseline))

@@ -56,7 +56,7 @@ def _grid(title: str, changes: Sequence[Change]) -> Table:
         digits = 1 if c.unit == "%" else 2
         was, now, limit = (f"{value:.{digits}f}" for value in (c.baseline, c.run, c.limit))
         grid.add_row(
-            Text(printable(c.subject)), c.measure, was, now, f"{c.change:+.{digits}f}", limit
+            Text(printable(c.location)), c.measure, was, now, f"{c.change:+.{digits}f}", limit
         )
     return grid
 

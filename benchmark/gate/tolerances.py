@@ -1,4 +1,4 @@
-"""Every number that decides a check. docs/gate.md gives the rule that they go into."""
+"""The gates' default tolerances. docs/gate.md says how they are used."""
 
 import math
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""The words that the terminal and JUnit share."""
+"""Text that the terminal and JUnit outputs share."""
 
 from collections import Counter
 
@@ -21,9 +21,9 @@ def headline(result: CheckResult) -> str:
 
 
 def describe_requirement(found: Requirement) -> str:
-    return f"{found.measure} of {found.subject} is {found.value:.1f}%, and must be {found.wanted}."
+    return f"{found.measure} of {found.location} is {found.value:.1f}%, and must be {found.wanted}."
 
 
 def printable(text: str) -> str:
-    """With control characters spelt out: XML can't hold them, and a terminal would obey them."""
+    """Escape control characters, which XML can't hold and a terminal would act on."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

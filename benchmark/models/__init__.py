@@ -1,1 +1,1 @@
-"""Classifiers on [0, 1] RGB: the catalogue of pinned weights, and the tuned surrogate."""
+"""Classifiers of [0, 1] RGB images: the catalogue, users' models, and their speed-ups."""

@@ -12,10 +12,10 @@ class Entry(NamedTuple):
     sha256: str | None = None
     megabytes: int | None = None
     cost: float = 1
-    """Roughly, its time beside ResNet-50's. Only time estimates read it."""
+    """Its rough time, relative to ResNet-50's. It is used only for time estimates."""
 
 
-# Where we have never had the file, the tag is the only pin, and the size is four bytes a parameter.
+# An entry without a hash has never been downloaded. Its size assumes four bytes a parameter.
 CATALOGUE = {
     "resnet50": Entry(
         "ResNet-50",

@@ -1,4 +1,4 @@
-"""A state dict from someone else's file, which is never allowed to run code."""
+"""Reading a state dict from a user's file, without running any code in it."""
 
 import pickle
 import re
@@ -18,7 +18,7 @@ from benchmark.models import legacy_checkpoint
 from benchmark.models.legacy_checkpoint import IGNORED_TYPES, Ignored
 
 WRAPPERS = ("state_dict", "model_state_dict", "model", "net")
-"""The keys under which training scripts keep it."""
+"""The keys under which training scripts usually save the state dict."""
 ZIP_SIGNATURE = b"PK\x03\x04"
 
 
@@ -47,7 +47,7 @@ def _load(path: Path) -> object:
     load: Callable[[Path], object]
     if opening.startswith(ZIP_SIGNATURE):
         load = load_zip
-    elif opening[8:9] == b"{":  # The length of a JSON header, and then the header.
+    elif opening[8:9] == b"{":  # Safetensors starts with a length, and then JSON.
         load = load_file
     elif opening.startswith(pickle.PROTO):
         load = legacy_checkpoint.load
@@ -64,9 +64,9 @@ def _load(path: Path) -> object:
 
 
 def load_zip(path: Path) -> Any:
-    """The content of a file in the format of today's `torch.save`."""
+    """Load a file in the zip format that `torch.save` writes today."""
     with zipfile.ZipFile(path) as archive:
-        # PyTorch reads a flipped bit without complaint. It can be told to save no checksums.
+        # `torch.load` doesn't verify checksums. A file may also be saved without any.
         member = archive.testzip()
         if member and archive.getinfo(member).CRC:
             raise zipfile.BadZipFile(member)

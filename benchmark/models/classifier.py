@@ -32,11 +32,11 @@ class Classifier(nn.Module):
         self.network, self.zoom, self.side, self.classes = network, zoom, side, classes
         self.dtype, self.layout = torch.float32, torch.contiguous_format
         self.gradient_fault = ""
-        """If it has no gradient that an attack could use, the message for one that tries."""
+        """If it has no usable gradient, the error message for an attack that asks for one."""
         self.passes = 0
-        """How many images have gone through with a gradient to follow: an attack's cost."""
+        """How many images that require a gradient it has seen. This measures an attack's cost."""
         self.pixels = 0
-        """The area of all the images that it was given, twice over where a gradient follows."""
+        """The total area of its inputs. Those that require a gradient count twice."""
         self.register_buffer("mean", torch.tensor(mean, dtype=torch.float32).view(3, 1, 1))
         self.register_buffer("std", torch.tensor(std, dtype=torch.float32).view(3, 1, 1))
         self.eval().requires_grad_(False)
@@ -44,8 +44,10 @@ class Classifier(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         if self.gradient_fault and images.requires_grad:
             raise BenchmarkError(self.gradient_fault)
-        self.passes += len(images) * images.requires_grad
-        self.pixels += images[:, 0].numel() * (1 + images.requires_grad)
+        self.pixels += images[:, 0].numel()
+        if images.requires_grad:
+            self.passes += len(images)
+            self.pixels += images[:, 0].numel()
         size = tuple(self.side or round(length * self.zoom) for length in images.shape[-2:])
         if size != images.shape[-2:]:
             images = F.interpolate(images, size, mode="bilinear", antialias=True)

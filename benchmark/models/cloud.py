@@ -32,13 +32,13 @@ class CloudVision(Model):
         raise BenchmarkError(f"{NAME} gives labels, not logits. Use it alone, as a victim.")
 
     def labels(self, png: bytes) -> list[str]:
-        """One paid request. It isn't retried, so the number that was announced holds."""
+        """Make one paid request. It isn't retried, so the user pays only what was announced."""
         try:
             reply = self.client.label_detection(
                 {"content": png}, max_results=MOST_LABELS, retry=None, timeout=TIMEOUT_SECONDS
             )
             failure = reply.error.message or reply.error.code
-        except Exception as error:  # Credentials, transport and service each have their own.
+        except Exception as error:  # Credentials, network and service raise different errors.
             failure = f"{type(error).__name__}: {error}"
         if failure:
             raise BenchmarkError(
@@ -53,6 +53,6 @@ class CloudVision(Model):
 
 
 def mentions(labels: Iterable[str], names: Sequence[str]) -> bool:
-    """Whether a label is one of a class's names, or the last word of one: 'Snake', 'rock snake'."""
+    """Return whether a label is a name or its last word: 'Snake' matches 'rock snake'."""
     accepted = {form for name in map(str.casefold, names) for form in (name, name.split()[-1])}
     return any(label.casefold() in accepted for label in labels)

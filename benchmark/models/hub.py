@@ -62,7 +62,7 @@ class HubModel(Model):
             return self._cached() or Path(
                 hf_hub_download(self.repository, WEIGHTS_FILE, revision=self.entry.revision)
             )
-        except Exception as error:  # The hub's client lets its transport's errors through.
+        except Exception as error:  # The hub's client also raises its HTTP library's errors.
             raise self._unavailable(f"can't be downloaded ({_cause(error)})") from error
 
     def _unavailable(self, what: str) -> Unavailable:
@@ -76,7 +76,7 @@ class HubModel(Model):
 
 
 def _cause(error: BaseException) -> str:
-    """In a few words, and without an address, since reports are published."""
+    """Describe an error briefly, and without its URL, since reports get published."""
     error = error.__cause__ or error
     if status := getattr(getattr(error, "response", None), "status_code", None):
         return f"HTTP {status}"

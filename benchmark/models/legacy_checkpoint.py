@@ -31,11 +31,11 @@ IGNORED_TYPES = (
     ),
     "datetime.datetime",
 )
-"""What training scripts save beside the weights: their options, best accuracy, paths and date."""
+"""Classes that training scripts often save beside the weights, such as options and dates."""
 BASIC_TYPES = (
     r"_codecs\.encode|(builtins|__builtin__)\.set|collections\.Counter|torch\.(Size|device)"
 )
-"""The same, for types that `torch.load` accepts by itself."""
+"""More such classes, which `torch.load` also accepts."""
 DTYPES = {
     "Double": torch.float64,
     "Float": torch.float32,
@@ -51,7 +51,7 @@ DTYPES = {
 
 
 class Ignored:
-    """Takes the place of an object that we don't need, and only keeps its arguments."""
+    """Replaces an object that isn't needed. It only keeps its arguments."""
 
     def __init__(self, *arguments: Any) -> None:
         self.arguments = arguments
@@ -91,14 +91,14 @@ class _Unpickler(pickle.Unpickler):
         return type(name, (kind,), {})
 
     def persistent_load(self, saved: tuple[Any, ...]) -> tuple[str, int]:
-        """The key of a storage, and where in it this view starts."""
+        """Return a storage's key, and the offset at which this view starts."""
         _, dtype, key, _, _, view = saved
         self.dtypes[key] = dtype
         return key, view[1] if view else 0
 
 
 def load(path: Path) -> object:
-    """The file's content, with tensors in its mappings. Raises `EOFError` if it is cut short."""
+    """Return the file's content. Raises `EOFError` if the file is truncated."""
     with path.open("rb") as file:
         try:
             if _Unpickler(file).load() != MAGIC_NUMBER:

@@ -15,7 +15,7 @@ from benchmark.models.user import UserModel
 
 
 def find_model(name: str, size: int = 224) -> Model:
-    """A user's model is tried out on an image of `size`."""
+    """A user's model is examined with images of side `size`."""
     if name in CATALOGUE:
         return HubModel(name, CATALOGUE[name])
     if name.startswith("timm:"):

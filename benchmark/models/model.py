@@ -1,4 +1,4 @@
-"""A model by name. Nothing is downloaded or built until it is asked for."""
+"""The base class of models. Nothing is downloaded or built until it is needed."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -19,16 +19,16 @@ class Model(ABC):
     origin: str
     classes: int
     examination: Examination | None = None
-    """Of a user's module or ONNX file, which may stand behind a defense."""
+    """What was found out about a user's module or ONNX file, even one behind a defense."""
     code: str = ""
     """A hash of a user's code and settings, as they were when the model was built."""
     sources: Sequence[Path] = ()
-    """The files whose code decides its output."""
+    """The source files that its output depends on."""
     cost: float = 1
     backbone: str = ""
     """The classifier behind a defense, for its column's label."""
     notes: Sequence[str] = ()
-    """How a defense differs from its authors', for the same label."""
+    """How it differs from what its name suggests, for its column's label."""
     has_gradients: bool = False
     """Whether it can be a surrogate."""
     is_users: bool = False
@@ -50,26 +50,26 @@ class Model(ABC):
 
     @property
     def download(self) -> str | None:
-        """What would have to be downloaded first."""
+        """What would have to be downloaded first, if anything."""
         return None
 
     @cached_property
     @abstractmethod
     def sha256(self) -> str:
-        """The identity of the weights. Raises `Unavailable` if they can't be had."""
+        """The hash of its weights. Raises `Unavailable` if they are missing."""
 
     @abstractmethod
     def load(self, size: int | None = None) -> Classifier:
-        """The classifier, resizing images of `size` to its own size; with None, not resizing."""
+        """Return the classifier. Unless `size` is None, it resizes from that to its own size."""
 
     def prepare(
         self, size: int | None, device: torch.device, dtype: torch.dtype, fused: bool = False
     ) -> Classifier:
-        """The same function as `load`, on `device`, and as fast as it can be made.
+        """Return what `load` does, on `device` and optimised for speed.
 
         `fused` promises that no one will reach its layers, or take two gradients of one pass.
         """
-        # Only the catalogue's networks are known to take sealing.
+        # Fusing is tested only on the catalogue's networks.
         return tuned(self.load(size), device, dtype, fused and not self.is_users)
 
     @property
@@ -82,10 +82,10 @@ class Model(ABC):
         return Weights.of(self.load().state_dict().values(), self.classes)
 
     def shares_weights(self, other: "Model") -> bool:
-        """Whether an attack on one is white-box for the other."""
+        """Return whether an attack on one is white-box for the other."""
         if self.sha256 == other.sha256:
             return True
-        # Only a user's model can hold another, and an attacker hasn't seen a defense.
+        # Only a user's model can contain another. A defended model is never white-box.
         comparable = not any(model.backbone or model.is_paid for model in (self, other))
         is_users = bool(self.examination or other.examination)
         return comparable and is_users and self.weights.overlap(other.weights)

@@ -24,7 +24,7 @@ NORMALISATIONS = {
     "imagenet": (constants.IMAGENET_DEFAULT_MEAN, constants.IMAGENET_DEFAULT_STD),
     "inception": (constants.IMAGENET_INCEPTION_MEAN, constants.IMAGENET_INCEPTION_STD),
 }
-"""For a file that was exported without its own: `FILE.onnx@imagenet`."""
+"""Preprocessing for a file that was exported without it, as in `FILE.onnx@imagenet`."""
 INPUT_TYPES = {"tensor(float16)": torch.float16, "tensor(double)": torch.float64}
 RANDOM_OPERATORS = ("Random", "Bernoulli", "Multinomial")
 
@@ -84,7 +84,7 @@ class OnnxModel(Model):
 
 
 def _logits_name(graph: Any) -> str:
-    """The input of a final softmax or sigmoid, or else the first output."""
+    """Return the name of the input of a final softmax or sigmoid, or of the first output."""
     producers = {name: node for node in graph.node for name in node.output}
     node = producers.get(graph.output[0].name)
     while node and node.op_type in ("Identity", "Cast", "Flatten", "Reshape", "Squeeze"):

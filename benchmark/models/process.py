@@ -1,4 +1,4 @@
-"""Settings that hold for a whole process. The command owns its process, and the API doesn't."""
+"""PyTorch's process-wide settings. The API restores the caller's after each call."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -12,7 +12,7 @@ PRECISION_FLAGS: tuple[Any, ...] = cudnn.conv, cudnn.rnn, cuda.matmul, mkldnn.co
 
 
 def use_true_fp32(device: torch.device) -> None:
-    """No kernel rounds fp32 to a shorter type, and cuDNN adds up gradients in a fixed order."""
+    """Turn off TF32 and bf16 rounding in fp32 kernels, and make cuDNN deterministic."""
     # PyTorch refuses to read its older flags while they disagree with the newer ones.
     torch.set_float32_matmul_precision("highest")
     if device.type == "cuda":
@@ -46,7 +46,7 @@ def default_torch_state() -> Iterator[None]:
 
 
 def _restore_precision(flag: Any, value: str) -> None:
-    """A flag that took its value from a more general one goes on doing so."""
+    """Restore a flag. If it inherited its value from a more general flag, it still does."""
     if flag.fp32_precision != value:
         flag.fp32_precision = "none"
     if flag.fp32_precision != value:

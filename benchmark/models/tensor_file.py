@@ -22,7 +22,7 @@ def write_tensors(path: Path, tensors: dict[str, Tensor], **metadata: str) -> No
 
 
 def read_tensors(path: Path, skip: Container[str] = ()) -> dict[str, Tensor]:
-    """They are copied, since a view would keep the file mapped, and a process has few maps."""
+    """Return copies, since a view keeps its file mapped and the number of maps is limited."""
     try:
         with safe_open(path, "pt") as file:
             names = [name for name in file.keys() if name not in skip]  # noqa: SIM118

@@ -51,7 +51,7 @@ class UserModel(Model):
         reference, *checkpoint = re.split(r"(?<=\w)@(?![^@]*\.py:)", name, maxsplit=1)
         factory = locate(reference)
         try:
-            with CPU.seeded(0):  # Any weight that it leaves random is the same in every run.
+            with CPU.seeded(0):  # So any weights that it leaves random are always the same.
                 network = factory.value()
         except Exception as error:
             cause = f"{type(error).__name__}: {error}"
@@ -78,12 +78,12 @@ class UserModel(Model):
     def prepare(
         self, size: int | None, device: torch.device, dtype: torch.dtype, fused: bool = False
     ) -> Classifier:
-        # A user's code may count on its own types and layout, so it runs as it is.
+        # A user's code may depend on its own types and memory layout, so it runs unchanged.
         return self.load().to(device)
 
 
 def _examine_in_fp32(name: str, network: nn.Module, size: int) -> Examination:
-    """Weights of another type are converted, unless the module casts its input to that type."""
+    """Examine it in fp32. If it fails in fp32, try it with the types that it came in."""
     other_types = {w.dtype for w in network.parameters() if w.is_floating_point()} - {torch.float32}
     candidates = [copy.deepcopy(network).float(), network] if other_types else [network]
     failures = []
@@ -102,7 +102,7 @@ def _examine_in_fp32(name: str, network: nn.Module, size: int) -> Examination:
 
 
 def _settings(network: nn.Module) -> list[str]:
-    """Its layers' plain attributes, such as a threshold that the factory read from a file."""
+    """List its layers' plain attributes, such as a threshold that was read from a file."""
 
     def is_plain(value: object) -> bool:
         if isinstance(value, list | tuple):
@@ -114,7 +114,7 @@ def _settings(network: nn.Module) -> list[str]:
 
 
 def _restore(network: nn.Module, checkpoint: Path) -> None:
-    """Into the one part that has the checkpoint's layout, as a factory may add normalisation."""
+    """Load into the one submodule that matches the checkpoint, since a factory may wrap it."""
     state = read_checkpoint(checkpoint)
     shapes = {key: tensor.shape for key, tensor in state.items()}
     parts = [
@@ -135,8 +135,8 @@ def _restore(network: nn.Module, checkpoint: Path) -> None:
 def _takes_other_sizes(network: nn.Module, size: int) -> bool:
     try:
         with CPU.seeded(0):
-            for side in (size * 6 // 7, size * 11 // 10):  # A training crop, and DIM's canvas.
+            for side in (size * 6 // 7, size * 11 // 10):  # A training crop's size, and DIM's.
                 network(probe_images(side)[:1])
-    except Exception:  # Transformers refuse in many ways.
+    except Exception:  # Models that take only one size raise many kinds of error.
         return False
     return True

@@ -20,7 +20,7 @@ class Weights:
     sizes: dict[str, int]
     """The number of values in each matrix or kernel, by a hash that ignores their order."""
     heads: set[str]
-    """Those that may be a last layer. An export folds batch norm into the others."""
+    """The hashes of possible last layers. An export may fold batch norm into the others."""
 
     @classmethod
     def of(cls, tensors: Iterable[Tensor], classes: int) -> "Weights":
@@ -37,7 +37,7 @@ class Weights:
         return cls(sizes, heads)
 
     def overlap(self, other: "Weights") -> bool:
-        """Whether the two have the same last layer, or one holds half of the other's weights."""
+        """Return whether they have the same last layer, or one has half of the other's weights."""
         shared = sum(size for key, size in self.sizes.items() if key in other.sizes)
         smaller = min(sum(self.sizes.values()), sum(other.sizes.values()))
         return bool(self.heads & other.heads) or shared >= smaller / 2 > 0

@@ -1,5 +1,5 @@
 """Runs as a report. Imports no torch.
 
-`table.py` and `document.py` say what is shown, with the help of `words/` and `figures/`.
+`table.py` and `document.py` say what is shown, with the help of `text/` and `figures/`.
 `html.py`, `markdown.py`, `latex.py`, `csv.py` and `terminal.py` each show it in one format.
 """

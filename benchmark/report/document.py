@@ -1,4 +1,4 @@
-"""Any set of runs as one report. Each part is worked out when a format first asks for it."""
+"""Any set of runs as one report. Each part is computed when a format first needs it."""
 
 import re
 from collections import Counter
@@ -20,13 +20,13 @@ from benchmark.report.text.provenance import Facts, provenance
 
 
 class Section:
-    """One run. `repeat` counts from 1 among the runs whose titles start alike."""
+    """One run in a report. `repeat` numbers the runs that have the same short title, from 1."""
 
     def __init__(self, run: Run, repeat: int) -> None:
         self._run = run
         self.table = tabulate(run)
         self.manifest = run.manifest
-        suffix = f" (run {repeat})" * (repeat > 1)
+        suffix = f" (run {repeat})" if repeat > 1 else ""
         self.title = run.manifest.title + suffix
         self.name = run.manifest.title.partition(": ")[0] + suffix
 
@@ -59,7 +59,7 @@ class Report:
     def __init__(self, runs: Sequence[Run]) -> None:
         repeats: Counter[str] = Counter()
         self.sections: dict[str, Section] = {}
-        """By a name that is safe as an anchor or in a path."""
+        """The keys are safe to use as anchors and in file names."""
         for run in runs:
             repeats[short := run.manifest.title.partition(": ")[0]] += 1
             key = _unique(run.manifest.experiment or "run", self.sections)

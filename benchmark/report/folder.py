@@ -22,7 +22,7 @@ OUR_CHART = b'class="benchmark-chart"'
 
 
 def check_replaceable(folder: Path) -> None:
-    """A new run may replace an earlier one, and nothing else."""
+    """Refuse a folder that holds files, unless they are an earlier run."""
     check_writable(folder)
     finish_replacing(folder)
     manifest = folder / MANIFEST
@@ -34,7 +34,7 @@ def check_replaceable(folder: Path) -> None:
 
 
 def publish(run: Run, folder: Path) -> Table:
-    """An earlier run in `folder` is replaced whole, or is left as it was."""
+    """Write a run and its reports. An earlier run there is replaced whole, or not at all."""
     report = Report([run])
     earlier = [GALLERY, CHECK_JSON, CHECK_XML] if (folder / MANIFEST).exists() else []
     with replacing(folder, [*earlier, *_old_charts(folder / "report.md")]) as new:
@@ -51,7 +51,7 @@ def write(report: Report, kind: str, path: Path) -> None:
 
 
 def _render(report: Report, kind: str, path: Path) -> None:
-    """Markdown can't hold charts, so `index.md` has them beside it, in `index-charts/`."""
+    """Return each file's content. `index.md` has its charts beside it, in `index-charts/`."""
     if kind != "md":
         write_atomically(path, FORMATS[kind](report))
         return

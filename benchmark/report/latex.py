@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 
+from pylatexenc.latexencode import unicode_to_latex
+
 from benchmark.report.document import Report
 from benchmark.report.plain_tables import PlainTable
 from benchmark.report.table import Block, Grid, Table, TableCell
@@ -16,30 +18,17 @@ START = r"""% Compile this file as it is, or \input it after \usepackage{booktab
 \fi
 """
 MOST_ROWS = 16
-"""In one float. A longer table gets a float for each block, so that none outgrows a page."""
-SIGNS = {
-    **{sign: f"\\{sign}" for sign in "#$%&_{}"},
+"""The most rows in one float. A longer table gets a float for each block, to fit on a page."""
+ESCAPES = {
     **{sign: f"{{{sign}}}" for sign in "[]*-"},  # They would be options of \\, or join as dashes.
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\`{}"},
-    **{'"': r"\texttt{\char34}", "‘": "`", "’": "'", "“": "``", "”": "''"},
-    **{"–": "--", "—": "---", "…": r"\ldots{}", "−": "$-$", "×": r"$\times$", "±": r"$\pm$"},
-    **{"→": r"$\to$", "∞": r"$\infty$", "≤": r"$\le$", "≥": r"$\ge$", "·": r"$\cdot$"},
-    **{"ε": r"$\varepsilon$", "λ": r"$\lambda$", "Λ": r"$\Lambda$", "ß": r"\ss{}"},
-    **{"æ": r"\ae{}", "Æ": r"\AE{}", "ø": r"\o{}", "Ø": r"\O{}", "ł": r"\l{}", "Ł": r"\L{}"},
-    **{
-        letter: f"$\\{unicodedata.name(letter).split()[-1].lower()}$"
-        for letter in "αβγδζηθικμνξπρστυφχψω"
-    },
-    **{letter: f"$\\{unicodedata.name(letter).split()[-1].title()}$" for letter in "ΓΔΘΞΠΣΦΨΩ"},
+    **{"|": r"\textbar{}", "`": r"\`{}", '"': r"\texttt{\char34}"},
 }
-ACCENTS = dict(
-    zip(
-        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
-        "`'^~=u.\"rHvc",
-        strict=True,
-    )
+"""ASCII characters that pylatexenc leaves alone, and that LaTeX would print as something else."""
+PRINTABLE = re.compile(
+    "[ -~ßæÆøØłŁα-ωΓΔΘΛΞΠΣΦΨΩ‘’“”–—…−×±→∞≤≥·]"
+    "|[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]"
 )
+"""The characters, in decomposed form, that LaTeX's default fonts have."""
 
 
 def render(report: Report) -> str:
@@ -61,9 +50,13 @@ def _floats(title: str, table: Table) -> Iterator[str]:
     ]
     tabulars += [(plain.title, _plain_table(plain)) for plain in table.plain_tables]
     for index, (subtitle, tabular) in enumerate(tabulars):
-        caption = [f"{title}{', continued' * bool(index)}.", f"{subtitle}." * bool(subtitle)]
-        caption += [] if index else table.setup
-        yield r"\begin{table}[htbp]\centering\small" + r"\addtocounter{table}{-1}" * bool(index)
+        yield r"\begin{table}[htbp]\centering\small"
+        subtitles = [f"{subtitle}."] if subtitle else []
+        if index == 0:
+            caption = [f"{title}.", *subtitles, *table.setup]
+        else:
+            caption = [f"{title}, continued.", *subtitles]
+            yield r"\addtocounter{table}{-1}"
         yield rf"\caption{{{_text(' '.join(caption))}}}\smallskip"
         yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
         yield from tabular
@@ -125,17 +118,15 @@ def _small(text: str) -> str:
 
 def _text(text: str) -> str:
     letters = unicodedata.normalize("NFC", " ".join(text.split()).replace(" '", " ‘"))
-    # A hyphen on its own needs no guard, and people read and edit this file.
+    # A single hyphen needs no braces, and the file is easier to edit without them.
     return re.sub(r"(?<=\w)\{-\}(?=\w)", "-", "".join(map(_letter, letters)))
 
 
 def _letter(letter: str) -> str:
-    if letter in SIGNS:
-        return SIGNS[letter]
-    if letter.isascii() and letter.isprintable():
-        return letter
-    parts = unicodedata.normalize("NFD", letter)
-    base, mark = parts[0], parts[1:]
-    if base.isascii() and base.isalpha() and mark in ACCENTS:
-        return f"\\{ACCENTS[mark]}{{{base}}}"
-    return f"{{[}}U+{ord(letter):04X}{{]}}"  # Standard fonts lack it, and it mustn't vanish.
+    if letter in ESCAPES:
+        return ESCAPES[letter]
+    code_point = f"{{[}}U+{ord(letter):04X}{{]}}"
+    if not PRINTABLE.fullmatch(unicodedata.normalize("NFD", letter)):
+        return code_point
+    encoded: str = unicode_to_latex(letter, unknown_char_warning=False)
+    return encoded if encoded.isascii() else code_point

@@ -44,7 +44,7 @@ def _judgement(judgement: Judgement) -> list[str]:
 
 
 def _evidence(evidence: Evidence) -> str:
-    stand_in = f"Stand-in ({_text(evidence.stand_in)}). " * bool(evidence.stand_in)
+    stand_in = f"Stand-in ({_text(evidence.stand_in)}). " if evidence.stand_in else ""
     return (
         f"{stand_in}{_text(evidence.contest)}. Lead: **{evidence.result}**. "
         f"*Paper, quoted: {_text(evidence.quoted)}.*<br><sub>{_text(evidence.basis)}</sub>"
@@ -57,7 +57,8 @@ def _differences(report: Report) -> Iterator[str]:
             f"**{difference.topic}**",
             _text(difference.paper),
             "<br>".join(
-                f"*{_text(who)}:* " * bool(who) + _text(what) for who, what in difference.ours
+                f"*{_text(who)}:* {_text(what)}" if who else _text(what)
+                for who, what in difference.ours
             ),
         ]
         for difference in report.differences
@@ -95,11 +96,15 @@ def _section(section: Section, links: dict[Chart, str]) -> Iterator[str]:
 def _grid(grid: Grid, quoted_as: str) -> Iterator[str]:
     if grid.title:
         yield f"### {_text(grid.title)}"
-    titles = [_text(c.title) + f"<br>{_text(c.variant)}" * bool(c.variant) for c in grid.columns]
+    titles = [
+        "<br>".join(_text(part) for part in (c.title, c.variant) if part) for c in grid.columns
+    ]
     for block in grid.blocks:
         rows = [["Clean accuracy", *grid.clean_accuracies]] if grid.clean_accuracies else []
         for row in block.rows:
-            label = f"**{_text(row.title)}**" + f" ({_text(row.variant)})" * bool(row.variant)
+            label = f"**{_text(row.title)}**"
+            if row.variant:
+                label += f" ({_text(row.variant)})"
             rows.append([label, *(_cell(cell, quoted_as) for cell in row.cells)])
         yield _table([_text(block.title), *titles], rows)
 

@@ -1,4 +1,4 @@
-"""The plain tables that some experiments have beside their rates."""
+"""The extra tables of some experiments: robust accuracy, cost, and published figures."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""A run as a table: what every view shows, already in words."""
+"""A run as a table of text and rates, which each output format then renders."""
 
 from dataclasses import dataclass
 
@@ -31,7 +31,9 @@ class TableCell:
 
     @property
     def rate(self) -> str:
-        return f"{self.measured.value:.1f}{'*' * self.white_box}" if self.measured else ABSENT
+        return (
+            names.starred(f"{self.measured.value:.1f}", self.white_box) if self.measured else ABSENT
+        )
 
     @property
     def interval(self) -> str:
@@ -43,7 +45,7 @@ class TableCell:
 
     @property
     def gap(self) -> Rate | None:
-        """Ours less the quoted figure, which is taken as exact."""
+        """The measured rate minus the quoted one, which is treated as exact."""
         if self.measured is None or self.quoted is None:
             return None
         return Rate(*(end - self.quoted for end in self.measured))
@@ -113,7 +115,7 @@ def tabulate(run: Run) -> Table:
         grids=[_grid(manifest, summary, panel) for panel in panels],
         plain_tables=plain_tables(manifest, summary, worst_cases),
         notes=[*robustness_notes(run), *captions.notes(manifest, summary)],
-        quoted_as=names.quoted(manifest) * has_quotes(manifest),
+        quoted_as=names.quoted(manifest) if has_quotes(manifest) else "",
         manifest=manifest,
         summary=summary,
         robustness=worst_cases,
@@ -135,7 +137,7 @@ def _grid(manifest: Manifest, summary: list[RowSummary], panel: Panel) -> Grid:
     blocks = [
         Block(
             names.heading(
-                names.METRICS[metric] * (metrics != ("tasr",)),
+                "" if metrics == ("tasr",) else names.METRICS[metric],
                 names.crafted_on(manifest, surrogate),
             ),
             [_row(manifest, row, panel, metric) for row in rows],
@@ -153,7 +155,7 @@ def _row(manifest: Manifest, row: RowSummary, panel: Panel, metric: Metric) -> T
 
     cells = [cell(row.cells[victim]) for victim in panel.victims]
     if panel.shows_mean:
-        # Where we have no mean, the paper's covers all that ours would have.
+        # Without a measured mean, the quoted one covers all the black-box victims.
         left_out = manifest.protocol.stand_ins.values()
         others = tuple(v for v in panel.victims if not (row.cells[v].white_box or v in left_out))
         cells.append(cell(row.means.get(panel, Figures(others, white_box=False))))

@@ -28,7 +28,7 @@ def _body(table: Table) -> Iterator[RenderableType]:
             yield from (Text(), Text(grid.title, "bold"))
         for block in grid.blocks:
             yield from (Text(), _block(grid, block, table.quoted_as))
-        # In the headings, these would leave no room for the figures.
+        # Variants go below the table, since they would make the headings too wide.
         yield from (Text(f"{c.title}: {c.variant}", "dim") for c in grid.columns if c.variant)
     for plain in table.plain_tables:
         yield from (Text(), Text(plain.title, "bold"), _plain_table(plain))

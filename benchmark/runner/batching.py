@@ -11,12 +11,12 @@ from benchmark.errors import BenchmarkError
 @dataclass
 class Batcher:
     size: int
-    """It halves each time that the GPU runs out of memory, and stays so for the run."""
+    """It is halved each time that the GPU runs out of memory, for the rest of the run."""
 
     def map[Result](
         self, work: Callable[[slice], Result], count: int, group: int | None = None
     ) -> Iterator[Result]:
-        """`work` on each batch of `count` rows. A `group` is the protocol's, and can't be cut."""
+        """Yield `work` of each batch of `count` rows. With `group`, the batch size is fixed."""
         start = 0
         while start < count:
             size = min(group or self.size, count - start)

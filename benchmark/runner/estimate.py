@@ -11,7 +11,7 @@ from benchmark.models.hardware import Hardware
 
 
 def seconds_per_cost(hardware: Hardware) -> float:
-    """The time of one gradient through ResNet-50, which its weights have no bearing on."""
+    """Time one gradient through ResNet-50. Random weights do, so nothing is downloaded."""
     model = tuned(Classifier(timm.create_model("resnet50")), hardware.device, hardware.dtype)
     images = torch.rand(hardware.batch, 3, 224, 224, device=hardware.device, requires_grad=True)
 

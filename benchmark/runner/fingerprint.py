@@ -22,7 +22,7 @@ NOT_HASHED = {
         "models/lookup",
     )
 }
-"""Files that only choose a unit's inputs, which its key hashes anyway, or word its errors."""
+"""These files only choose a unit's inputs, which its key covers anyway, or word its errors."""
 
 
 @cache
@@ -31,7 +31,7 @@ def library_versions() -> dict[str, str]:
 
 
 def fingerprint(file: Path | str) -> str:
-    """Covers the file and its own project's files that it imports, but not their comments."""
+    """Hash the code of a file and of its project's files that it imports, without comments."""
     sources = read_sources(Path(file).resolve(), skip=NOT_HASHED.__contains__)
     if edited_since_import(sources):
         # This process may be running older code than the files hold, so nothing can be reused.

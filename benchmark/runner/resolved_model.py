@@ -1,4 +1,4 @@
-"""A model as this run uses it."""
+"""A model with its weights' hash, its input size in this run, and its cache key."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,11 +26,11 @@ class ResolvedModel:
     model: Model
     sha256: str
     side: int
-    """Of the images that it is given."""
+    """The side of the images that it is given."""
     resize: bool
     seed: int
     failed_checks: tuple[str, ...] = ()
-    """For gradient masking. They are run only on a model that is attacked through its gradient."""
+    """The masking checks that it failed. Only a model that is attacked by gradient is checked."""
 
     @classmethod
     def of(cls, model: Model, protocol: Protocol, dry_run: bool = False) -> "ResolvedModel":
@@ -39,7 +39,7 @@ class ResolvedModel:
 
     @property
     def size(self) -> int | None:
-        """The size that it resizes from, if it does."""
+        """The size that it resizes images from, or None if it doesn't resize."""
         return self.side if self.resize else None
 
     @cached_property
@@ -50,13 +50,13 @@ class ResolvedModel:
 
     @property
     def gradient_fault(self) -> str:
-        """Why no attack can follow its gradient, if that is so."""
+        """An error message if no attack can use its gradient, or else an empty string."""
         for check in GRADIENT_FAULTS.keys() & self.failed_checks:
             return f"{self.model.name} {GRADIENT_FAULTS[check]}, or choose another surrogate."
         return ""
 
     def surrogate(self, hardware: Hardware, attack: Attack) -> Classifier:
-        """As fast as `attack` allows. By default a user's attack gets the layers as written."""
+        """Load it for `attack`. By default, a user's attack gets it without any speed-ups."""
         if attack.takes_fast_surrogate():
             fused = attack.is_built_in() and not attack.uses_hooks()
             classifier = self.model.prepare(self.size, hardware.device, hardware.dtype, fused)

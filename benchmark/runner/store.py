@@ -1,4 +1,4 @@
-"""Finished units, one file each, named by a hash of all that went into them."""
+"""The cache: one file for each finished unit, named by a hash of its inputs and code."""
 
 import os
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ class Store:
         return self.folder / f"{key}.safetensors"
 
     def checkpoint(self, key: str) -> Path:
-        """Where a unit that takes hours keeps its progress."""
+        """Return the file in which an unfinished training saves its progress."""
         return self.folder / f"{key}.unfinished"
 
     def __contains__(self, key: str) -> bool:
@@ -46,7 +46,7 @@ class Store:
 
     @contextmanager
     def claim(self, key: str, wait: bool) -> Iterator[bool]:
-        """Whether this process alone may compute a unit. A claim dies with its process."""
+        """Try to lock a unit, and yield whether that worked. The lock ends with its process."""
         with ExitStack() as held:
             try:
                 held.enter_context(FileLock(self.folder / "claims" / key).acquire(blocking=wait))

@@ -16,7 +16,9 @@ from lfaa.swap import Swap
 
 RAMP = torch.arange(256, dtype=torch.uint8).expand(2, 3, 256, 256)
 LABELS, TARGETS = torch.tensor([1, 2]), torch.tensor([0, 4])
-SELF_CONTAINED = [n for n in attack_references() if not n.endswith(("official", "given", "swap"))]
+SELF_CONTAINED = [
+    n for n in attack_references() if not n.endswith(("official", "given", "swap", "clipped"))
+]
 UNTARGETED = {"apgd-ce": {"steps": 3}, "apgd-t": {"steps": 3}, "square": {"queries": 3}}
 
 

@@ -15,8 +15,8 @@ ROOT = Path(__file__).parents[2]
 FAULTS = {
     "a flipped gradient": (
         "baselines/iterative/loop.py",
-        "images.detach().sub(",
-        "images.detach().add(",
+        "state.images.sub(",
+        "state.images.add(",
     ),
     "a dropped low-pass": ("lfaa/attack.py", "low_pass(images, self.k, self.border)", "images"),
     "a wrong normalisation": ("benchmark/models/hub.py", "self.config.mean,", "(0.5, 0.5, 0.5),"),

@@ -158,7 +158,7 @@ def test_noise_passes_over_a_hundred_measures_and_a_loss_in_one_cell_fails():
     assert len(compare(runs[1], runs[0])) > 100
     assert not any(failures(run, runs[0]) for run in runs[1:])
     weaker = edited(runs[1], "attack == 's' and victim == 'a'", margin=lambda r: r.margin - 2.5)
-    assert [c.subject for c in check_run(weaker, runs[0]).having("regressed")] == [
+    assert [c.location for c in check_run(weaker, runs[0]).having("regressed")] == [
         "s on resnet50 → a"
     ]
 

@@ -20,6 +20,7 @@ from benchmark.report.document import Report
 
 HOLDS, FAILS = Verdict.HOLDS, Verdict.FAILS
 TOO_CLOSE, NOT_MEASURED = Verdict.TOO_CLOSE, Verdict.NOT_MEASURED
+NOT_SETTLED = Verdict.NOT_SETTLED
 OVER_CGSP = "LFAA transfers better than C-GSP."
 OVER_ITERATIVE = "LFAA transfers better than every"
 
@@ -140,3 +141,15 @@ def test_a_claim_names_what_its_experiment_measures(claim):
     assert {name for name in claim.ahead + claim.behind if "*" not in name} <= {*layer["attacks"]}
     assert {*claim.victims, *claim.stand_ins} <= {*layer["victims"], *claim.surrogates}
     assert {*claim.surrogates} == {*layer.get("surrogates", ["none"])}
+
+
+@pytest.mark.parametrize(("gain", "verdict"), [(2.9, HOLDS), (3, NOT_SETTLED), (20, NOT_SETTLED)])
+def test_generators_are_compared_only_once_both_have_converged(gain, verdict):
+    run = table2()
+    (card,) = next(row for row in run.manifest.rows if row.attack == "c-gsp").generators
+    for point in card["curve"]:
+        point["success"] = {"62": 50 + gain if point["seen"] > 25_000 else 50}
+    found = judge(OVER_CGSP, run)
+    assert found.verdict == verdict
+    assert (f"{gain:.0f} points for C-GSP" in found.evidence[0].basis) == (verdict != HOLDS)
+    assert judge("Every generative", run).verdict == HOLDS

@@ -2,8 +2,10 @@ from pathlib import Path
 
 import pytest
 import torch
-from toys import SHARPER, sharper, tinted
+from safetensors.torch import load_file
+from toys import SHARPER, TINTED, sharper, tinted
 
+from baselines.iterative.mi_fgsm import MIFGSM
 from benchmark.api import BenchmarkError, craft, load, run, score
 from benchmark.attack.budget import project
 
@@ -81,3 +83,52 @@ def test_other_mistakes(photos, targets, options, advice):
 def test_run_gives_the_commands_summary(toy):
     expected = toy("--attack", "tim", "--set", "tim.steps=3").summary
     assert run("toy.toml", out="again", attacks=["tim"], tim={"steps": 3}).equals(expected)
+
+
+@pytest.mark.parametrize("attack", ["dim@steps=4", "cfm@steps=4", "lfaa-plus@tile=8,budget=8"])
+def test_craft_gives_the_bytes_of_a_run(toy, photos, attack):
+    Path("seeded.toml").write_text(f"""
+        attacks = ["{attack}"]
+        surrogates = ['{TINTED}']
+        victims = ['{TINTED}']
+        targets = [0]
+        data = "photos"
+        train_data = "training"
+        size = 80
+        seed = 7
+    """)
+    run("seeded.toml", "standard", out="out")
+    (stored,) = (load_file(file)["pixels"] for file in Path("cache").glob("images-*"))
+    images, labels = (values[photos[1] != 0] for values in photos)
+    crafted = craft(images, 0, attack, TINTED, labels=labels, train_data="training", seed=7)
+    assert (255 * crafted).round().byte().equal(stored)
+    assert not stored.equal((255 * images).round().byte())
+
+
+def test_craft_returns_every_image_and_caches_none(photos):
+    images, labels = photos
+    crafted = craft(images[..., :16, :20], 0, nudge, tinted(), labels=labels)
+    assert (crafted[:, 0] - images[:, 0, :16, :20]).min() > 15 / 255
+    assert not list(Path("cache").glob("images-*"))
+
+
+def test_run_takes_functions_attacks_and_modules(toy):
+    surrogate, attacks = tinted(), [nudge, MIFGSM(steps=2), MIFGSM(steps=10), "tim"]
+    models = {"surrogates": [surrogate], "victims": [surrogate, sharper()]}
+    summary = run("toy.toml", out="out", attacks=attacks, targets=[0], **models)
+    cells = summary.query("victim == 'python:Tint-2'").set_index("attack")
+    assert list(cells.index) == ["python:nudge", "python:MIFGSM", "python:MIFGSM-2", "tim"]
+    assert cells.tasr.tolist() == [100, 0, 100, 100]
+    assert not cells.white_box.any()
+    assert summary.query("victim == 'python:Tint'").white_box.all()
+
+
+def test_a_function_is_run_again_since_it_may_have_changed(toy):
+    sign = [1]
+
+    def shift(model, images, targets, eps):
+        return project(images + sign[0] * torch.eye(3)[0, :, None, None], images, eps)
+
+    assert run("toy.toml", out="out", attacks=[shift], targets=[0]).tasr.min() == 100
+    sign[0] = -1
+    assert run("toy.toml", out="out", attacks=[shift], targets=[0]).tasr.max() == 0

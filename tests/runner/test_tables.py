@@ -10,6 +10,7 @@ from safetensors.torch import save_file
 from benchmark.experiments.files import experiment_files, read_experiment
 from benchmark.experiments.loading import load_protocol
 from benchmark.models import hub
+from benchmark.models.lookup import find_model
 
 SEVEN = ["inception_v3_adv", "inception_resnet_v2_ens", "hgd", "rp", "nips-r3", "fd", "nrp"]
 
@@ -81,3 +82,42 @@ def test_a_figure_shows_its_photos(cli, name):
     options = "--attack", "lfaa", "--victim", "resnet50", "--images", 2, "--out", "out"
     cli("run", "--experiment", name, *options)
     assert Path("out/report.html").read_text().count("data:image/") >= 4
+
+
+@pytest.mark.pretrained
+def test_the_clipped_swap_stays_within_eps(cli):
+    options = "--attack", "swap-clipped", "--victim", "mobilenetv2", "--images", 3, "--eps", 8
+    cli("run", "--table", 1, *options, "--out", "out")
+    assert set(pd.read_csv("out/predictions.csv").linf) == {8}
+
+
+@pytest.mark.pretrained
+@pytest.mark.parametrize("downloads", [False, True])
+def test_a_stand_in_is_added_only_for_missing_weights_and_joins_no_mean(
+    cli, monkeypatch, downloads
+):
+    def refuse(*arguments, **options):
+        raise OSError
+
+    cached = hub.try_to_load_from_cache
+    if not downloads:
+        assert all(find_model(name).sha256 for name in ("resnet18", "resnet50", "mobilenetv2"))
+        monkeypatch.setattr(hub, "hf_hub_download", refuse)
+        monkeypatch.setattr(
+            hub,
+            "try_to_load_from_cache",
+            lambda r, *a, **k: "resnet34" not in r and cached(r, *a, **k),
+        )
+    Path("e.toml").write_text("""
+        attacks = ["mi-fgsm@steps=1"]
+        surrogates = ["resnet34", "resnet50"]
+        victims = ["resnet34", "mobilenetv2"]
+        targets = [62]
+        images = 1
+        stand_ins = { resnet34 = "resnet18" }
+    """)
+    printed = cli("run", "--experiment", "e.toml", "--out", "out")
+    summary = pd.read_csv("out/summary.csv").query("status == 'ok'")
+    assert ("resnet18" in {*summary.surrogate} & {*summary.victim}) != downloads
+    assert ("stand-in for ResNet-34" in printed.out) != downloads
+    assert not summary.victim.str.contains(r"mean\(.*resnet18").any()

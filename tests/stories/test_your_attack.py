@@ -127,11 +127,11 @@ def test_an_attack_that_leaves_the_ball_is_stopped_by_name(toy):
 )
 def test_official_checkpoints_craft_by_their_own_rule(shared, tmp_path, name, layout, rule):
     torch.manual_seed(0)
-    network = ResNetGenerator(classes=1000 * rule.conditional).eval()
+    network = ResNetGenerator(classes=1000 if rule.generator.conditional else 0).eval()
     keys = json.loads((shared / f"specs/{layout}_generator_keys.json").read_text())
     state = {key: network.state_dict().get(key, torch.zeros(shape)) for key, shape in keys.items()}
     torch.save(state, tmp_path / "netG_62.pth")
-    path = str(tmp_path / ("netG_62.pth" if rule.conditional else "netG_{target}.pth"))
+    path = str(tmp_path / ("netG_62.pth" if rule.generator.conditional else "netG_{target}.pth"))
     attack = attack_class(attack_references()[f"{name}-official"])(checkpoint=path)
     batch = Batch(torch.rand(1, 3, 32, 32), None, torch.tensor([62]), 0.06)
     expected = rule.using([Generator(network, (62,), Hardware.choose("cpu", "fp32"))])
@@ -157,3 +157,22 @@ def test_the_readmes_story(cli, example):
     assert "Craft LFAA" not in printed.err
     assert pd.read_csv("out/summary.csv").query("white_box").tasr.min() >= 50
     assert "my.py:attack" in Path("out/table.tex").read_text()
+
+
+def test_the_manuals_attack_with_several_gradients_a_step(toy, example):
+    Path("scaled.py").write_text(example("docs/attacks.md", "python", "# scaled.py"))
+    rows = "--attack", "scaled.py:Scaled@copies=3", "--attack", "mi-fgsm"
+    run = toy(*rows)
+    scaled, plain = run.manifest["rows"]
+    assert scaled["passes"] == 3 * plain["passes"] > 0
+    assert set(run.summary.tasr) == {100}
+
+
+def test_the_manuals_generator_rule(toy, example):
+    Path("additive.py").write_text(example("docs/attacks.md", "python", "# additive.py"))
+    small = "--set", "training.tile=8", "--set", "training.budget=200", "--target", 0
+    run = toy("--attack", "additive.py:Additive", "--train-data", "training", *small)
+    settings = run.manifest["protocol"]["attacks"][0]["settings"]
+    assert (settings["generator"], settings["lr"]) == ("texture", 0.1)
+    assert "width" not in settings
+    assert run.summary.tasr.min() == 100

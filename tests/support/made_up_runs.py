@@ -244,7 +244,7 @@ def _row(surrogate, name, missing, targets, texture):
         {
             "seen": 5000 * step,
             "loss": 1.0,
-            "success": {str(t): 100 * step / (step + len(name) + t % 5) for t in targets},
+            "success": {str(t): 100 * min(step, 5) / (5 + len(name) + t % 5) for t in targets},
         }
         for step in range(1, 11)
     ]

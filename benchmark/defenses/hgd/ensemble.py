@@ -15,7 +15,7 @@ from benchmark.settings import Settings
 
 class HGDSettings(Settings):
     align_corners: bool = True
-    """True is what bilinear meant to the authors' PyTorch. Their code gets False from today's."""
+    """The authors' PyTorch aligned corners by default. Today's doesn't, even with their code."""
 
 
 class HGD(Defense[HGDSettings]):

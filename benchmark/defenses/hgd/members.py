@@ -84,6 +84,6 @@ class Member(Model):
 
 
 def _discount_padding(_: nn.Module, inputs: tuple[Tensor]) -> Tensor:
-    """timm's average pools count the padding in, and HGD's were trained without it."""
+    """Leave the padding out of average pooling, as in HGD's training. timm counts it."""
     [pooled] = inputs
     return pooled / F.avg_pool2d(pooled.new_ones(1, 1, *pooled.shape[-2:]), 3, stride=1, padding=1)

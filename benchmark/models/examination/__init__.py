@@ -1,1 +1,1 @@
-"""What is checked of a model before any figure rests on it."""
+"""Checks that a model behaves as the benchmark assumes, before it is scored."""

@@ -1,4 +1,4 @@
-"""Stopping a run whose model doesn't classify the clean images, with the likeliest cause."""
+"""Stopping a run whose model fails on the clean images, and naming the likeliest cause."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -22,7 +22,7 @@ def check_accuracy(
     read: Callable[[Tensor], Tensor],
     device: torch.device,
 ) -> None:
-    """There is one entry for each image, and no label is −1. `read` gives pixels by position."""
+    """Raise an error if accuracy is too low. `read` returns labelled images by their indices."""
     accuracy = (predictions == labels).float().mean().item()
     cause = wrong_class_order(predictions, labels, model.classes)
     if not cause and model.examination:
@@ -34,7 +34,7 @@ def check_accuracy(
 
 
 def refuse_constant(model: Model, predictions: Tensor, labels: Sequence[int] = ()) -> None:
-    """A user's victim that always gives one answer would look perfectly robust."""
+    """Refuse a user's victim that always gives one answer, since it would look robust."""
     if not model.examination or len(predictions.unique()) > 1:
         return
     repeated_labels = sum(count > 1 for count in Counter(labels).values())
@@ -51,7 +51,7 @@ def _uninformative(model: Model, predictions: Tensor, labels: Tensor, accuracy: 
     if len(labels) < FEWEST_IMAGES:
         return ""
     commonest = (counts.max() / len(labels)).item()
-    # A folder that is mostly cats is no reason to expect ImageNet's models to beat saying "cat".
+    # An ImageNet model needn't beat the commonest label, as a folder may hold mostly one class.
     is_narrow = commonest > 0.5 and len(counts) <= model.classes / 2
     if accuracy <= commonest and not is_narrow:
         return f"Always naming the commonest label gets {commonest:.0%}. {remedy}"

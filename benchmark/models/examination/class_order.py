@@ -7,7 +7,7 @@ from benchmark.models.examination.sign_test import clearly_better
 
 
 def wrong_class_order(predictions: Tensor, labels: Tensor, classes: int) -> str:
-    """The cause and its remedy, if the predictions fit clearly better in another order."""
+    """Return an error message if the predictions are clearly better in another class order."""
     is_right = predictions == labels
     as_text = torch.tensor(sorted(range(classes), key=str))
     if clearly_better(as_text[predictions] == labels, is_right):
@@ -26,14 +26,14 @@ def wrong_class_order(predictions: Tensor, labels: Tensor, classes: int) -> str:
 
 
 def _reordered(predictions: Tensor, labels: Tensor) -> Tensor:
-    """The predictions of each half of the images, permuted in the way that suits the other half."""
+    """Permute each half's predictions in the way that fits the other half's labels best."""
     from scipy.optimize import linear_sum_assignment  # It takes a third of a second to import.
 
     classes, (predicted, true) = torch.stack([predictions, labels]).unique(return_inverse=True)
     order, result = labels.argsort(stable=True), predictions.clone()
     halves = order[::2], order[1::2]
     for fitted, judged in (halves, halves[::-1]):
-        counts = torch.eye(len(classes)) / 4  # Without evidence, a class stays where it is.
+        counts = torch.eye(len(classes)) / 4  # On a tie, a class keeps its place.
         counts.index_put_((predicted[fitted], true[fitted]), torch.tensor(1.0), accumulate=True)
         _, permutation = linear_sum_assignment(counts.numpy(), maximize=True)
         result[judged] = classes[permutation][predicted[judged]]

@@ -9,13 +9,13 @@ from benchmark.models.model import Model
 
 IMAGES, DIRECTIONS = 4, 2
 STEPS = (1e-4, 1 / 255)
-"""For finite differences. The larger one suits a model that computes in low precision."""
+"""Step sizes for finite differences. The larger suits a model that computes in low precision."""
 LARGEST_ERROR = 0.4
-"""Between the gradient and the finite differences, as a share of the latter."""
+"""The largest relative difference between the gradient and the finite differences."""
 
 
 def failed_checks(model: Model, pixels: Tensor, hardware: Hardware) -> tuple[str, ...]:
-    """The names of those that a user's module or a defense fails. Other models have none."""
+    """Return the names of the checks that a user's module or a defense fails."""
     failed = ["random_output"] if model.is_random else []
     if model.examination and model.examination.takes_gradients:
         failed.append("inner_optimisation")
@@ -33,7 +33,7 @@ def _check_gradient(model: Classifier, images: Tensor, is_random: bool) -> list[
         logits = model(images.requires_grad_())
         best, worst = logits.argmax(1), logits.argmin(1)
         (gradient,) = torch.autograd.grad(_gap(logits, best, worst).sum(), images)
-    except Exception:  # It ran on these images without a gradient. NumPy and Pillow fail with one.
+    except Exception:  # It worked without a gradient, so it probably calls NumPy or Pillow.
         return ["no_gradient"]
     if not gradient.isfinite().all():
         return ["no_gradient"]
@@ -52,7 +52,7 @@ def _check_gradient(model: Classifier, images: Tensor, is_random: bool) -> list[
 def _gradient_error(
     model: Classifier, images: Tensor, gradient: Tensor, best: Tensor, worst: Tensor, step: float
 ) -> float:
-    """How far the gradient is from predicting the output's change along random directions."""
+    """Compare the gradient with finite differences along random directions."""
     predicted, measured = [], []
     for _ in range(DIRECTIONS * IMAGES // len(images)):
         shift = step * torch.randn_like(images).sign()

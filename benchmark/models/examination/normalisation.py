@@ -37,23 +37,23 @@ def wrong_normalisation(
     read: Callable[[Tensor], Tensor],
     device: torch.device,
 ) -> str:
-    """The cause and its remedy, if the model is clearly more accurate on another kind of input."""
+    """Return an error message if the model is clearly more accurate on another kind of input."""
     wrong = (predictions != labels).nonzero()[:, 0]
     if len(wrong) < FEWEST_GAINED:
         return ""
     classifier = model.undefended.load().to(device)
 
     def judge(pixels: Tensor, rows: Tensor, transform: Transform) -> Tensor:
-        """For each image, whether it is right (0 or 1), and its label's log-probability."""
+        """Return whether each image is classified correctly, and its label's log-probability."""
         try:
             with Hardware(device, "fp32").seeded(0):
                 logits = classifier(transform(pixels / 255).to(device)).cpu()
-        except Exception:  # The model insists on [0, 1].
+        except Exception:  # The model refuses inputs outside [0, 1].
             return torch.tensor([0, -torch.inf]).repeat(len(rows), 1)
         likelihood = logits.log_softmax(1).gather(1, labels[rows, None])[:, 0]
         return torch.stack([logits.argmax(1) == labels[rows], likelihood.nan_to_num(-1e9)], 1)
 
-    # Only the most promising alternative on a few of the mistakes gets a full trial.
+    # Try each alternative on a few misclassified images, and only the best one on all.
     rows = wrong[:TRIED]
     pixels = read(rows)
     scores = {name: judge(pixels, rows, f).sum(0).tolist() for name, f in ALTERNATIVES.items()}
@@ -68,7 +68,7 @@ def wrong_normalisation(
         if changed[:, 0].sum() < plain[:, 0].sum() - 1:
             return ""
     gained = changed[:, 0].sum() - plain[:, 0].sum()
-    # A few images can't show a gain in accuracy by itself, but can in the labels' probabilities.
+    # With few images a gain in accuracy isn't significant, but one in probability may be.
     is_large = gained >= max(FEWEST_GAINED, len(plain) / 10)
     if clearly_better(changed[:, 0], plain[:, 0]) or (
         is_large and clearly_better(changed[:, 1], plain[:, 1])

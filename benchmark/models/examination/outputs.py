@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from benchmark.models.examination.recorder import Recorder
 
 LOWEST_LOGIT = -1000.0
-"""Stands for a probability of exactly 0, from which no logit can be recovered."""
+"""The logit used for a probability of exactly 0."""
 
 
 class AsLogits(nn.Module):
@@ -24,13 +24,13 @@ class AsLogits(nn.Module):
 
 
 def as_probabilities(outputs: Tensor) -> Tensor | None:
-    """None unless each row holds probabilities, their logarithms or percentages."""
+    """Return probabilities if each row holds them, their logarithms or percentages, or None."""
     forms = outputs, outputs.exp(), outputs / 100
     return next((p for p in forms if p.min() >= 0 and (p.sum(1) - 1).abs().max() < 2e-3), None)
 
 
 def recovered_logits(outputs: Tensor, activated: Tensor | None) -> Tensor | None:
-    """`activated`, if `outputs` are its softmax or its sigmoid."""
+    """Return `activated` if `outputs` are its softmax or its sigmoid."""
     if activated is None or activated.numel() != outputs.numel():
         return None
     logits = activated.reshape(outputs.shape)
@@ -42,7 +42,7 @@ def recovered_logits(outputs: Tensor, activated: Tensor | None) -> Tensor | None
 
 
 def _centred_logarithm(outputs: Tensor) -> Tensor:
-    """A trained model's logits have a nearly constant mean, which a loss on one logit relies on."""
+    """Return log-probabilities minus their mean, since real logits have a nearly fixed mean."""
     if outputs.min() >= 0 and outputs.sum(1).min() > 0.5:
         is_zero = outputs < torch.finfo().tiny
         outputs = outputs.masked_fill(is_zero, 1).log().masked_fill(is_zero, -torch.inf)

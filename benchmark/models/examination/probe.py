@@ -19,17 +19,17 @@ OTHER_SEEDS = (1, 2)
 @dataclass(frozen=True)
 class Examination:
     network: nn.Module
-    """It returns logits."""
+    """The model, wrapped if need be so that it returns logits."""
     classes: int
     notes: list[str]
-    """What its column must say about it."""
+    """Notes for the heading of its column."""
     is_random: bool
     is_constant: bool
     takes_gradients: bool
-    """Whether its forward pass differentiates, as a defense that optimises its input does."""
+    """Whether its forward pass takes a gradient, as a defense that optimises its input does."""
     parameters: list[Tensor]
     digest: str
-    """Of its outputs and its gradient. It changes with a setting that no source file holds."""
+    """A hash of its outputs and gradient. It detects changes that no source file shows."""
 
 
 def examine(name: str, network: nn.Module, size: int) -> Examination:
@@ -70,7 +70,7 @@ def examine(name: str, network: nn.Module, size: int) -> Examination:
 
 
 def probe_images(size: int) -> Tensor:
-    """Four images, from one plain colour to fine noise."""
+    """Return four images, from one plain colour to fine noise."""
     generator = torch.Generator().manual_seed(0)
     grids = (torch.rand(1, 3, side, side, generator=generator) for side in (4, 1, 16, size))
     return torch.cat([F.interpolate(grid, size, mode="bilinear") for grid in grids])
@@ -98,7 +98,7 @@ def _differ(first: Tensor, second: Tensor, tolerance: float = 1e-5) -> bool:
 
 
 def _gradient(network: nn.Module, image: Tensor) -> tuple[Tensor, ...]:
-    """Empty if there is none."""
+    """Return the gradient at the input, or an empty tensor if there is none."""
     image = image.clone().requires_grad_()
     try:
         with CPU.seeded(0):

@@ -16,7 +16,7 @@ class Recorder(TorchFunctionMode):
         self.last_activated: Tensor | None = None
         """The input of the last softmax or sigmoid."""
         self.parameters: dict[int, Tensor] = {}
-        """All that were used, even those of a module that is kept in a plain list."""
+        """Every parameter that was used, even one of a module that is kept in a plain list."""
         self.takes_gradients = False
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:

@@ -7,6 +7,6 @@ LEVEL = 0.01
 
 
 def clearly_better(scores: Tensor, others: Tensor) -> bool:
-    """By a one-sided sign test on a score for each image, such as whether it was right."""
+    """Return the result of a one-sided sign test on a score for each image."""
     wins, losses = int((scores > others).sum()), int((scores < others).sum())
     return wins > 0 and bool(bdtrc(wins - 1, wins + losses, 0.5) < LEVEL)

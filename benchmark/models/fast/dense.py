@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from benchmark.models.fast.packing import Kernel
 
 FAINTEST_SCALE = 1e-12
-"""Some channels have died in training, and t must stay finite."""
+"""The smallest |a|. Some channels have a = 0 after training, and t must stay finite."""
 
 
 def fuse_dense_blocks(network: nn.Module, device: torch.device, dtype: torch.dtype) -> None:
@@ -30,7 +30,7 @@ class _Layer:
         norm, squeeze, grow = layer.norm1, layer.conv1, layer.conv2
         scale = norm.weight / (norm.running_var + norm.eps).sqrt()
         scale = scale.where(scale.abs() > FAINTEST_SCALE, FAINTEST_SCALE)
-        # Rounded before the bias is worked out from them, so that a clamped channel adds nothing.
+        # Round before computing the bias, so that a clamped channel adds exactly nothing.
         threshold = (norm.running_mean - norm.bias / scale).to(dtype)
         weight = (squeeze.weight * scale[:, None, None]).to(dtype)
         bias = squeeze.bias - weight.flatten(1).float() @ threshold.float()
@@ -64,7 +64,7 @@ class _Grow(torch.autograd.Function):
             hidden = layer.squeeze.convolve(clamped, relu=True)
             buffer[:, layer.writes] = layer.grow.convolve(hidden)
             if features.requires_grad:
-                # In place, while it is still in the cache: 1 where a value came through.
+                # Turn it into the ReLU's mask in place, while it is still in the CPU's cache.
                 saved += clamped.eq_(buffer[:, layer.reads]), hidden
         context.layers = layers
         context.save_for_backward(*saved)

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 
 CALLS_BEFORE_CAPTURE = 8
-"""A capture costs about this many passes, so a shape must have come as often to earn one."""
+"""A capture costs about this many passes, so it waits until a shape has been seen as often."""
 
 Forward = Callable[[Tensor], Tensor]
 
@@ -24,14 +24,14 @@ def replay_as_graphs(network: nn.Module) -> None:
 
 
 def free_dropped_graphs() -> None:
-    """A replayed network refers to itself, so only the garbage collector frees its graphs."""
+    """Free unused graphs. Their networks are in reference cycles, so that takes a collection."""
     torch.cuda.synchronize()  # The GPU may still be replaying one.
     gc.collect()
 
 
 @contextmanager
 def garbage_collection_paused() -> Iterator[None]:
-    """For a capture, which CUDA aborts if another graph is freed during it."""
+    """Pause it during a capture, which CUDA aborts if another graph is freed."""
     free_dropped_graphs()
     was_enabled = gc.isenabled()
     gc.disable()

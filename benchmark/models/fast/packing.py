@@ -26,7 +26,7 @@ def pack_convolutions(network: nn.Module) -> None:
 
 
 class Kernel:
-    """A convolution that keeps the size. Its gradient is one too, flipped and transposed."""
+    """A convolution with stride 1. Its gradient is a convolution too, flipped and transposed."""
 
     stride = 1
 

@@ -25,7 +25,7 @@ def _is_stem(conv: nn.Conv2d) -> bool:
 
 
 def _block_weights(weight: Tensor) -> Tensor:
-    """For each colour and place in the block, the 4×4 taps of the kernel that reach it."""
+    """Return, for each colour and each pixel of the block, the 4×4 weights that reach it."""
     taps = F.pad(weight, (1, 0, 1, 0)).unflatten(2, (4, 2)).unflatten(4, (4, 2)).flip(2, 4)
     blocks: Tensor = taps.permute(1, 3, 5, 0, 2, 4).flatten(0, 2)
     return blocks.contiguous(memory_format=torch.channels_last)

@@ -21,14 +21,14 @@ PROBE_SIDE = 224
 def tuned(
     classifier: Classifier, device: torch.device, dtype: torch.dtype, fused: bool = False
 ) -> Classifier:
-    """A copy with batch norm folded, channels last, and its network in `dtype`.
+    """Return a copy with batch norm folded, channels last, and its network in `dtype`.
 
     If it is `fused`, whole blocks are fused too, and on CUDA it is replayed as graphs.
     """
     fast = copy.deepcopy(classifier)
     _fold_batch_norms(fast.network)
-    # Folding trusts the order in which layers were declared, which a network is free to ignore.
-    # Only the catalogue's networks are fused, and the tests vouch for those.
+    # Folding assumes that layers run in the order in which they were declared, so check it.
+    # Only the catalogue's networks are fused, and the tests check those.
     if not (fused or _agree(fast, classifier)):
         fast = copy.deepcopy(classifier)
     fast.requires_grad_(False)

@@ -1,1 +1,1 @@
-"""What a report draws: charts of its figures, and image_grids of its photos."""
+"""A report's charts and grids of images."""

@@ -17,7 +17,7 @@ Rows = Sequence[RowSummary]
 
 
 def result_charts(manifest: Manifest, summary: Rows) -> list[Chart]:
-    """Those that the layout asks for, or else each attack's mean."""
+    """Return the charts that the layout asks for, or else one of each attack's mean."""
     kinds = {"bars": _victims, "sweep": _sweep, "frontier": _frontier}
     wanted = [kinds[name] for name in manifest.layout.figures if name in kinds] or [_means]
     return [
@@ -75,7 +75,7 @@ def _victims(manifest: Manifest, rows: Rows, crafted: str) -> Iterator[Chart]:
 
 
 def _sweep(manifest: Manifest, rows: Rows, crafted: str) -> Iterator[Chart]:
-    """A chart for each attack and setting that has rows such as `lfaa@k=2`."""
+    """Return a chart for each attack and setting that has rows such as `lfaa@k=2`."""
     sweeps: dict[tuple[str, str], dict[str, RowSummary]] = {}
     for row in rows:
         base, settings = split_name(row.info.attack)
@@ -133,8 +133,8 @@ def _curve(manifest: Manifest, row: RowInfo) -> Series:
         if card["curve"]
         for target in card["curve"][-1]["success"]
     ]
-    # Generators may stop at different times. One that has stopped keeps its last success.
-    # Where each isn't drawn too, that would pass for a plateau, so the mean ends once most have.
+    # A generator that stopped early keeps its last success in the mean. That would look
+    # like a plateau, so if only the mean is drawn, it ends once most have stopped.
     few = len(parts) <= MOST_TARGETS_NAMED
     ends = [part[-1].x for part in parts]
     end = max(ends) if few else median_high(ends)
@@ -145,7 +145,7 @@ def _curve(manifest: Manifest, row: RowInfo) -> Series:
 
 
 def _places(values: list[str]) -> list[float]:
-    """Numbers lie at their value, and anything else in the order given."""
+    """Return x positions: numbers at their value, and anything else in the order given."""
     numbers = all(value.removeprefix("-").replace(".", "", 1).isdecimal() for value in values)
     return [float(value if numbers else index) for index, value in enumerate(values)]
 
@@ -155,7 +155,7 @@ def _bar(manifest: Manifest, row: RowSummary, figures: Figures, series: str) -> 
 
 
 def _attack(manifest: Manifest, row: RowSummary) -> str:
-    """An exported chart travels without the notes, so a plain title gets the row's variant."""
+    """Return a row's label with its changed settings, since an exported chart has no notes."""
     label, variant = (
         names.label(manifest, row.info),
         names.variant(names.unlabelled_settings(row.info)),
@@ -168,7 +168,7 @@ def _mean(manifest: Manifest, row: RowSummary) -> str:
 
 
 def _victim(manifest: Manifest, cell: Figures) -> str:
-    return names.model(manifest, cell.victims[0]) + "*" * cell.white_box
+    return names.starred(names.model(manifest, cell.victims[0]), cell.white_box)
 
 
 def _covers(manifest: Manifest, mean: Figures) -> str:

@@ -28,12 +28,12 @@ RULE = "Each is the first image with its target: a fixed rule, not a choice of s
 
 @dataclass(frozen=True)
 class Stack:
-    """Pictures one above the other, by their descriptions, as `data:` addresses."""
+    """A column of images as `data:` URLs, by their descriptions."""
 
     title: str
     pictures: dict[str, str]
     answers: list[tuple[str, str, bool]] = field(default_factory=list)
-    """Each victim, what it sees, and whether that is the target."""
+    """Each victim, its prediction, and whether that is the target."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class ImageGrid:
     caption: str
     strips: list[tuple[str, list[Stack]]]
     asked: bool
-    """Whether it is one of the experiment's own figures."""
+    """Whether the experiment's layout asks for this figure."""
 
 
 def image_grids(results: PairResults, gallery: Gallery) -> list[ImageGrid]:
@@ -56,14 +56,14 @@ def image_grids(results: PairResults, gallery: Gallery) -> list[ImageGrid]:
 
 
 def low_pass(pixels: np.ndarray) -> np.ndarray:
-    """An H×W×3 image, blurred by the paper's 17×17 Gaussian."""
+    """Return an H×W×3 image blurred by the paper's 17×17 Gaussian."""
     rows, columns = (blur_matrix(length, 17, 4, "reflect") for length in pixels.shape[:2])
     blurred: np.ndarray = rows.T @ np.moveaxis(pixels, 2, 0) @ columns
     return np.moveaxis(blurred, 0, 2)
 
 
 class _GridBuilder:
-    """The gallery's images from the first surrogate that has any."""
+    """Builds grids from the images of the first surrogate that has any."""
 
     def __init__(self, results: PairResults, gallery: Gallery) -> None:
         self.results, self.gallery, self.manifest = results, gallery, results.manifest
@@ -143,7 +143,9 @@ class _GridBuilder:
         answers = []
         for victim in self.results.scored(info, self.manifest.protocol.victims):
             seen = int(self.results.column(info, victim, column)[pair])
-            who = names.model(self.manifest, victim) + "*" * self.results.white_box(info, victim)
+            who = names.starred(
+                names.model(self.manifest, victim), self.results.white_box(info, victim)
+            )
             hit = bool(seen == self.results.targets[pair])
             answers.append((who, names.category(self.manifest, seen), hit))
         return answers

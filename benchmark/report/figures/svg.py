@@ -45,7 +45,7 @@ class Series:
     marked: bool = True
     bold: bool = False
     parts: list[list[Point]] = field(default_factory=list)
-    """Drawn faintly behind it."""
+    """The series that this one is the mean of. They are drawn faintly behind it."""
 
 
 class Bar(NamedTuple):
@@ -71,7 +71,7 @@ class Axis:
     def logarithmic(cls, title: str, values: Sequence[float]) -> Self:
         first, last = (math.floor(math.log10(end)) for end in (min(values), max(values)))
         ticks = [10**power for power in range(first, last + 1)]
-        # An empty last decade would crowd the points. A long axis has no room for part of one.
+        # A short axis may end at 2 or 5 times a power of ten, so that it isn't mostly empty.
         steps = (2, 5, 10) if len(ticks) <= 4 else (10,)
         ticks.append(next(step * ticks[-1] for step in steps if step * ticks[-1] >= max(values)))
         return cls(title, {tick: _compact(tick) for tick in ticks}, log=True)
@@ -83,7 +83,7 @@ class Axis:
 
 
 class _Canvas:
-    """Shapes for the template, and the top of the space that is still free."""
+    """The shapes drawn so far, and the y at which free space starts."""
 
     def __init__(self, title: str) -> None:
         self.title, self.top = _fitted(title, 200), 10.0
@@ -114,7 +114,7 @@ class _Canvas:
             self.add("marker", x=x + 5, y=self.top + 8, colour=colour, marker=marker)
             self.text(x + 15, self.top + 8, label, "start")
             x += width
-        self.top += LINE * bool(entries) + 8
+        self.top += LINE + 8 if entries else 8
 
     def x_axis(self, axis: Axis, left: float, right: float, bottom: float, grid: bool) -> None:
         for tick, label in axis.ticks.items():
@@ -244,6 +244,6 @@ def _compact(value: float) -> str:
 
 
 def _fitted(text: str, most: int) -> str:
-    """Shortened in the middle, since names such as `models/a.py:attack` differ at their ends."""
+    """Shorten text in the middle, since names such as `models/a.py:attack` differ at the end."""
     text = "".join(letter if letter.isprintable() else " " for letter in text)
     return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-most // 2 :]}"

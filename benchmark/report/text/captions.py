@@ -18,7 +18,7 @@ ASSIGNMENTS = {
     "own": "each image's own",
 }
 GIVEN = "given"
-"""The row of `benchmark score`, which has no authors to depart from."""
+"""The row of `benchmark score`. It has no published settings to compare with."""
 MOST_TARGETS_NAMED = 8
 NO_LABELS = "Without a label for each image, only targeted success is given."
 NO_PROOF = (
@@ -37,32 +37,35 @@ WEAK_BASELINES = (
 def setup(manifest: Manifest, summary: list[RowSummary]) -> list[str]:
     protocol, targets = manifest.protocol, manifest.target_names
     start = f" from row {protocol.rows.start + 1}" if protocol.rows.start else ""
-    part = f"{len(manifest.images):,} of " * (len(manifest.images) < manifest.set_size)
-    left_out = f" ({manifest.left_out} left out for already showing the target)"
+    part = f"{len(manifest.images):,} of " if len(manifest.images) < manifest.set_size else ""
+    pairs = f"n = {count(manifest.pairs, 'pair')} of image and target"
+    if manifest.left_out:
+        pairs += f" ({manifest.left_out} left out for already showing the target)"
     named = (f"{index} {name}".strip() for index, name in targets.items())
     listed = ", ".join(named) if len(targets) <= MOST_TARGETS_NAMED else f"{len(targets)} classes"
     metrics = join(names.METRICS[metric] for metric in shown_metrics(manifest, summary))
-    starred = any(cell.white_box for row in summary for cell in row.cells.values())
-    quoted = f"Figures marked '{names.quoted(manifest)}' are quoted, not measured."
-    return [
-        f"n = {count(manifest.pairs, 'pair')} of image and target"
-        f"{left_out * bool(manifest.left_out)}, on {part}the "
-        f"{count(manifest.set_size, 'image')} in {protocol.data}{start}.",
-        f"Target{'s' * (len(targets) != 1)}{assignment(manifest)}: {listed}.",
-        f"{budget(manifest)}; {manifest.profile} profile; seed {protocol.seed}.",
-        f"Cells give {metrics} in %, with {names.level(manifest)} intervals."
-        + " * marks white-box." * starred,
-        *[quoted] * has_quotes(manifest),
+    lines = [
+        f"{pairs}, on {part}the {count(manifest.set_size, 'image')} in {protocol.data}{start}.",
+        f"{'Target' if len(targets) == 1 else 'Targets'}{assignment(manifest)}: {listed}.",
+        f"{eps_and_size(manifest)}; {manifest.profile} profile; seed {protocol.seed}.",
+        f"Cells give {metrics} in %, with {names.level(manifest)} intervals.",
     ]
+    if any(cell.white_box for row in summary for cell in row.cells.values()):
+        lines[-1] += " * marks white-box."
+    if has_quotes(manifest):
+        lines.append(f"Figures marked '{names.quoted(manifest)}' are quoted, not measured.")
+    return lines
 
 
 def assignment(manifest: Manifest) -> str:
-    return f", {ASSIGNMENTS[manifest.protocol.assignment]}" * (len(manifest.target_names) > 1)
+    return (
+        f", {ASSIGNMENTS[manifest.protocol.assignment]}" if len(manifest.target_names) > 1 else ""
+    )
 
 
-def budget(manifest: Manifest) -> str:
+def eps_and_size(manifest: Manifest) -> str:
     protocol, bounded = manifest.protocol, any(row.bounded for row in manifest.rows)
-    size = f"at {protocol.size} px" + ", never resized" * (not protocol.resize)
+    size = f"at {protocol.size} px" if protocol.resize else f"at {protocol.size} px, never resized"
     return f"ε = {protocol.eps} {size}" if bounded else f"No ε, {size}"
 
 
@@ -72,7 +75,7 @@ def notes(manifest: Manifest, summary: list[RowSummary]) -> list[str]:
     return [
         *([f"Quoted from {quoted.source}."] if quoted and has_quotes(manifest) else []),
         *manifest.layout.notes,
-        *[NO_LABELS] * lacks_labels(summary),
+        *([NO_LABELS] if lacks_labels(summary) else []),
         *_means(manifest, summary),
         *_cautions(manifest),
         *generators(manifest, manifest.rows),
@@ -90,11 +93,11 @@ def generators(manifest: Manifest, rows: Iterable[RowInfo]) -> list[str]:
     ]
 
     def owner(recipe: str, row: RowInfo) -> str:
-        """With no more than it takes to tell it from a namesake that was made otherwise."""
+        """Name a row, with enough detail to tell it from rows with the same title."""
         unlike = [other for its, other, _ in made if other.title == row.title and its != recipe]
         name = row.attack if any(other.attack != row.attack for other in unlike) else row.title
-        elsewhere = any(other.surrogate != row.surrogate for other in unlike)
-        name += f" on {manifest.models[row.surrogate].title}" * elsewhere
+        if any(other.surrogate != row.surrogate for other in unlike):
+            name += f" on {manifest.models[row.surrogate].title}"
         if row not in unlike:
             return name
         alike = (targets for its, other, targets in made if other is row and its == recipe)
@@ -106,13 +109,13 @@ def generators(manifest: Manifest, rows: Iterable[RowInfo]) -> list[str]:
 
 
 def changes(manifest: Manifest, rows: Iterable[RowInfo]) -> list[str]:
-    """Attacks that depart from their papers in the same ways share a note."""
+    """Return notes on changed settings. Attacks with the same changes share a note."""
     theirs = [row for row in rows if base_of(row.attack) not in (OUR_METHOD, GIVEN)]
     attacks = grouped(
         (change, row.title) for row in theirs for change in names.unlabelled_settings(row)
     )
     shared = grouped((join(titles), change) for change, titles in attacks.items())
-    # An outside check leaves our defaults in order to follow its source's code.
+    # To repeat another paper's table, settings are changed to match its authors' code.
     whose = "our default" if manifest.is_outside_check else "the authors'"
     return [f"Changed from {whose} {who}: {', '.join(what)}." for who, what in shared.items()]
 
@@ -127,7 +130,7 @@ def _means(manifest: Manifest, summary: list[RowSummary]) -> list[str]:
             victims = join(names.model(manifest, victim) for victim in mean.victims)
             note = f"The {names.mean(manifest, panel).lower()}{start} covers {victims}"
             quoted = paper(manifest, row.info, mean.victims)
-            covered.append((note, ", and so does the quoted one" * (quoted is not None)))
+            covered.append((note, "" if quoted is None else ", and so does the quoted one"))
     complete = any(panel.mean == "complete" for panel in panels)
     return [
         *(f"{note}{max(endings)}." for note, endings in grouped(covered).items()),
@@ -167,7 +170,7 @@ def _recipe(card: dict[str, Any], texture: bool) -> str:
         return kind
     crop = settings["crop"]
     sides = f"{crop // 2} and {crop} px" if settings.get("warmup") else f"{crop} px"
-    sides = f"up to {sides}" if "refine" in settings else sides  # LFAA+ starts on smaller ones.
+    sides = f"up to {sides}" if "refine" in settings else sides  # LFAA+ starts with smaller crops.
     return (
         f"{kind}. For each target they saw {card['curve'][-1]['seen']:,} crops of {sides}, "
         f"from {count(card['photos'], 'photo')}"
@@ -178,7 +181,7 @@ def _unlearned(manifest: Manifest) -> list[str]:
     failures = []
     for row in manifest.rows:
         if missed := [str(target) for card in row.generators for target in card["unlearned"]]:
-            few = f"class{'es' * (len(missed) > 1)} {join(missed)}"
+            few = f"classes {join(missed)}" if len(missed) > 1 else f"class {missed[0]}"
             classes = few if len(missed) <= MOST_TARGETS_NAMED else f"{len(missed)} classes"
             who = f"{names.label(manifest, row)} on {manifest.models[row.surrogate].title}"
             failures.append(f"{who} hardly learned {classes}.")

@@ -46,7 +46,7 @@ class Judgement:
     claim: Claim
     verdict: Verdict
     stand_in: Verdict | None
-    """The verdict on what stood in, where nothing settles the claim itself."""
+    """The verdict on a substitute setup, if no run has the paper's own."""
     evidence: list[Evidence]
 
     @property
@@ -57,7 +57,7 @@ class Judgement:
 @dataclass(frozen=True)
 class Scorecard:
     judgements: list[Judgement]
-    """On the claims of the experiments that were run."""
+    """One for each claim whose experiment was run."""
     not_run: list[Claim]
 
     @property
@@ -68,7 +68,7 @@ class Scorecard:
 
 
 def scorecard(runs: Sequence[PairResults]) -> Scorecard | None:
-    """None if no run is of an experiment that the paper makes a claim about."""
+    """Return None if the paper makes no claim about any of these runs' experiments."""
     claims, ran = read_claims(), {results.manifest.experiment for results in runs}
     judgements = [_judge(claim, runs) for claim in claims if claim.experiment in ran]
     not_run = [claim for claim in claims if claim.experiment not in ran]

@@ -28,11 +28,11 @@ class Difference:
     topic: str
     paper: str
     ours: list[tuple[str, str]]
-    """Which runs, unless it is all of them, and what they did."""
+    """Pairs of run names (empty for all runs) and what those runs did."""
 
 
 def differences(manifests: dict[str, Manifest]) -> list[Difference]:
-    """Of the runs, by their short names, that the paper makes a claim about."""
+    """Compare the paper with the runs that it makes a claim about. Keys are short names."""
     claims = read_claims()
     said: dict[str, dict[str, list[str]]] = {topic: {} for topic in PAPER}
     runs = 0
@@ -46,7 +46,7 @@ def differences(manifests: dict[str, Manifest]) -> list[Difference]:
         Difference(
             topic,
             PAPER[topic],
-            [(", ".join(who) * (len(who) < runs), what) for what, who in ours.items()],
+            [(", ".join(who) if len(who) < runs else "", what) for what, who in ours.items()],
         )
         for topic, ours in said.items()
         if ours
@@ -58,12 +58,12 @@ def _protocol(manifest: Manifest, claims: Sequence[Claim]) -> dict[str, list[str
     claimed = {base_of(name) for claim in claims for name in claim.ahead + claim.behind}
     rows = [row for row in manifest.rows if base_of(row.attack) in claimed]
     others = [row for row in rows if not row.generators and not row.reason]
-    unchanged = ["Their authors' settings."] * bool(others)
+    unchanged = ["Their authors' settings."] if others else []
     targets = count(len(manifest.target_names), "target")
     return {
         "Images": [f"{len(manifest.images):,} from {protocol.data}."],
         "Targets": [f"{targets}{captions.assignment(manifest)}."],
-        "Budget": [f"{captions.budget(manifest)}."],
+        "Budget": [f"{captions.eps_and_size(manifest)}."],
         "Models": _models(manifest, claims[0]),
         "Generators": captions.generators(manifest, rows),
         "Other attacks": captions.changes(manifest, others) or unchanged,

@@ -19,15 +19,15 @@ METRICS: dict[Metric, str] = {
 
 
 def label(manifest: Manifest, row: RowInfo, inline: bool = True) -> str:
-    """A row's title, with all that it must never be shown without."""
+    """Return a row's title, with its own settings and the tags `ours` and `texture`."""
     attack, settings = split_name(row.attack)
-    namesakes = {base_of(r.attack) for r in manifest.rows if r.title == row.title}
+    same_title = {base_of(r.attack) for r in manifest.rows if r.title == row.title}
     tags = [
-        ",".join(settings) * inline,
-        "ours" * is_ours(row),
-        "texture" * is_texture(manifest, row),
+        ",".join(settings) if inline else "",
+        "ours" if is_ours(row) else "",
+        "texture" if is_texture(manifest, row) else "",
     ]
-    title = row.title if len(namesakes) == 1 else attack
+    title = row.title if len(same_title) == 1 else attack
     return f"{title} ({', '.join(filter(None, tags))})" if any(tags) else title
 
 
@@ -36,21 +36,23 @@ def is_ours(row: RowInfo) -> bool:
 
 
 def variant(changes: Sequence[str]) -> str:
-    """Only the first. The notes list them all."""
+    """Abbreviate changed settings to the first. The notes list them all."""
     return ", ".join(changes) if len(changes) < 2 else f"{changes[0]}, …"
 
 
 def unlabelled_settings(row: RowInfo) -> list[str]:
-    """Those that a row's label doesn't show."""
+    """Return the changed settings that a row's label doesn't show."""
     shown = (*(f"{setting}=" for setting in settings_of(row.attack)), "generator=texture")
     return [setting for setting in row.changed_settings if not setting.startswith(shown)]
 
 
 def model(manifest: Manifest, name: str) -> str:
-    """A model's title, with a scored defense's backbone. Its name, if that fits another too."""
+    """Return a model's title and any backbone, or its name if two models have that title."""
 
     def title(info: ModelInfo) -> str:
-        return info.title + f" on {info.backbone}" * bool(info.backbone and not info.reason)
+        return (
+            f"{info.title} on {info.backbone}" if info.backbone and not info.reason else info.title
+        )
 
     titles = {other: title(info) for other, info in manifest.models.items()}
     return titles[name] if [*titles.values()].count(titles[name]) == 1 else name
@@ -92,7 +94,7 @@ def level(manifest: Manifest) -> str:
 
 
 def bounds(rate: Rate, digits: int = 0) -> tuple[float, float]:
-    """Rounded outwards, so that the interval as printed holds the true one."""
+    """Return the interval's ends rounded outwards, so that it contains the exact one."""
     low, high = (round(end * 10**digits, 6) for end in (rate.low, rate.high))
     return math.floor(low) / 10**digits, math.ceil(high) / 10**digits
 
@@ -115,7 +117,7 @@ def number(value: float | None, digits: int = 1) -> str:
 
 
 def count(amount: int, noun: str) -> str:
-    return f"{amount:,} {noun}{'s' * (amount != 1)}"
+    return f"1 {noun}" if amount == 1 else f"{amount:,} {noun}s"
 
 
 def join(names: Iterable[str]) -> str:
@@ -133,3 +135,7 @@ def grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
 def heading(*parts: str) -> str:
     text = ", ".join(filter(None, parts))
     return text[:1].upper() + text[1:]
+
+
+def starred(text: str, white_box: bool) -> str:
+    return f"{text}*" if white_box else text

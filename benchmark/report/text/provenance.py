@@ -1,4 +1,4 @@
-"""All that it takes to repeat a run, or to tell that another is the same."""
+"""The settings, hashes and versions that are needed to repeat a run."""
 
 import json
 from collections.abc import Mapping

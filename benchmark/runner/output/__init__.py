@@ -1,1 +1,1 @@
-"""What a finished plan becomes: a run's record, or a folder of attacked photos."""
+"""The outputs of a finished plan: a run's record, or a folder of attacked photos."""

@@ -1,4 +1,4 @@
-"""What became of each photo of a row: its pixels, and what each victim saw in them."""
+"""Each photo of a row, before and after the attack, with each victim's top predictions."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ class AttackedPhoto:
     clean: Tensor
     crafted: Tensor
     seen: dict[str, tuple[Top, Top]]
-    """By the victim's title: before, and after."""
+    """By the victim's title: its top classes before and after the attack."""
     fooled: list[str]
 
 

@@ -1,4 +1,4 @@
-"""What a row cost: its time, its gradients, and the arithmetic inside its networks."""
+"""What a row cost: its seconds, its gradient passes, and its networks' TFLOP."""
 
 from collections.abc import Callable
 from typing import Any
@@ -15,7 +15,7 @@ from benchmark.training.generator_file import read_card
 
 
 def compute_cost(plan: Plan, row: PlannedRow, crafted: dict[str, Any]) -> dict[str, Any]:
-    """A gradient counts as two forward passes of a frozen network, and three of one that learns."""
+    """A gradient counts as two forward passes, or three if the network is being trained."""
     spent = {
         "seconds": round(float(crafted["seconds"].sum()), 2),
         "passes": int(crafted["passes"].sum()),

@@ -26,7 +26,7 @@ def check_free(folder: Path) -> None:
 
 
 def export(plan: Plan, row: PlannedRow, folder: Path) -> Iterator[AttackedPhoto]:
-    """Yields each photo as it is written. The folders are named only once they are whole."""
+    """Yield each photo as it is written. The folders get their names once they are complete."""
     folder, final = folder / ".unfinished", folder
     shutil.rmtree(folder, ignore_errors=True)
     table = io.StringIO()

@@ -6,7 +6,7 @@ from benchmark.runner.plan import Plan
 
 
 def make_gallery(plan: Plan) -> Gallery:
-    """The first pair with each target, whatever became of it."""
+    """Keep the first pair with each target, whether or not the attack succeeded on it."""
     shards = plan.selection.shards
     places = [(s, row) for s, shard in enumerate(shards) for row in range(len(shard.pairs))]
     firsts: dict[int, int] = {}
