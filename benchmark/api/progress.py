@@ -1,8 +1,8 @@
 """One progress bar for all the work, and a printed line for each finished part."""
 
 import time
+from collections import Counter
 from collections.abc import Sequence
-from itertools import groupby
 
 import rich.progress
 from rich.progress import BarColumn, TaskProgressColumn, TextColumn
@@ -44,13 +44,18 @@ class ProgressBar:
 
     def work(self, units: Sequence[Unit]) -> None:
         """Compute those of `units` that the store lacks."""
+        unfinished = Counter(unit.label for unit in units if not unit.done)
+        started: dict[str, float] = {}
         with self.bar:
-            for label, events in groupby(perform(units), lambda event: event[0].label):
-                started, before = time.monotonic(), self.worked
-                for unit, progress in events:
-                    self._update(unit, progress)
-                if self.worked > before:
-                    self._log(f"✓ {label} in {duration(time.monotonic() - started)}")
+            for unit, progress in perform(units):
+                self._update(unit, progress)
+                if not progress.resumed:
+                    started.setdefault(unit.label, time.monotonic())
+                if progress.finished:
+                    unfinished[unit.label] -= 1
+                if unfinished[unit.label] == 0 and unit.label in started:
+                    seconds = time.monotonic() - started.pop(unit.label)
+                    self._log(f"✓ {unit.label} in {duration(seconds)}")
 
     def _update(self, unit: Unit, progress: Progress) -> None:
         gained = (progress.fraction - self.fractions.get(unit, 0)) * unit.cost

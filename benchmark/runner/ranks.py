@@ -3,14 +3,18 @@
 They communicate only through the store, so any of them may stop, start late or run slower.
 """
 
+import math
 import os
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import zip_longest
+from itertools import islice, zip_longest
 
 from torch import Tensor
 
 from benchmark.runner.units.unit import Progress, Unit
+
+type Events = Generator[tuple[Unit, Progress]]
 
 
 def rank() -> tuple[int, int]:
@@ -19,26 +23,51 @@ def rank() -> tuple[int, int]:
     return int(os.environ.get("RANK", 0)) % processes, processes
 
 
-def perform(units: Sequence[Unit]) -> Iterator[tuple[Unit, Progress]]:
+def perform(units: Sequence[Unit]) -> Events:
     """Get all of `units` into the store: first those that are free, then by waiting for others."""
     index, processes = rank()
     # Each process starts at a different unit, so that it loads few models.
     start = len(units) * index // processes
     pending = [unit for unit in (*units[start:], *units[:start]) if not unit.done]
+    at_once = min([math.ceil(len(pending) / processes), *(unit.at_once for unit in pending)])
     prefetched: dict[Unit, Future[Tensor]] = {}
+
+    def compute(unit: Unit, following: Unit | None, wait: bool) -> Events:
+        with unit.context.store.claim(unit.key, wait) as claimed:
+            if unit.done:
+                yield unit, Progress(1, resumed=True, finished=True)
+            elif not claimed:
+                pending.append(unit)
+            else:
+                pixels = prefetched[unit].result() if unit in prefetched else unit.pixels()
+                prefetched.clear()
+                if following:
+                    prefetched[following] = reader.submit(following.pixels)
+                yield unit, Progress(0)
+                yield from ((unit, progress) for progress in unit.compute(pixels))
+                yield unit, Progress(1, finished=True)
+
     with ThreadPoolExecutor(1) as reader:
         for wait in (False, True):
             queue, pending = pending, []
-            for unit, following in zip_longest(queue, queue[1:]):
-                with unit.context.store.claim(unit.key, wait) as claimed:
-                    if unit.done:
-                        yield unit, Progress(1, resumed=True)
-                    elif not claimed:
-                        pending.append(unit)
-                    else:
-                        pixels = prefetched[unit].result() if unit in prefetched else unit.pixels()
-                        prefetched = (
-                            {following: reader.submit(following.pixels)} if following else {}
-                        )
-                        yield unit, Progress(0)
-                        yield from ((unit, progress) for progress in unit.compute(pixels))
+            jobs = (
+                compute(unit, following, wait) for unit, following in zip_longest(queue, queue[1:])
+            )
+            # Two processes that each held one unit while waiting for another would never finish.
+            yield from _take_turns(jobs, 1 if wait else at_once)
+
+
+def _take_turns(jobs: Iterator[Events], at_once: int) -> Events:
+    """Yield an event from each running job in turn. When one ends, start the next."""
+    running = deque(islice(jobs, at_once))
+    try:
+        while running:
+            if event := next(running[0], None):
+                yield event
+                running.rotate(-1)
+            else:
+                running.popleft()
+                running.extend(islice(jobs, 1))
+    finally:  # After an error, the other jobs must release their locks.
+        for job in running:
+            job.close()

@@ -54,8 +54,14 @@ class StandardRecipe(GeneratorRecipe):
 
     warmup: float = Field(0, ge=0, lt=1)
     """The share of the images that come first as crops of half the side, four times as many a
-    step. The learning rate starts to decay after them."""
+    step. The learning rate's decay and the `affine` transform start after them."""
     optimiser: Literal["adam", "adamw", "muon"] = "adam"
+
+    def curriculum(
+        self, surrogate: Callable[[Tensor], Tensor], draw_crops: Callable[[int], Tensor]
+    ) -> Curriculum:
+        warmup_images = self.warmup * self.budget
+        return Curriculum(surrogate, self.affine, self.budget, plain_images=warmup_images)
 
     def build_optimiser(self, network: nn.Module) -> torch.optim.Optimizer:
         if self.optimiser != "muon":

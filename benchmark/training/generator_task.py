@@ -1,6 +1,6 @@
 """Training a generator: its batches of crops, its loss, and its success on held-out photos."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
@@ -14,6 +14,7 @@ from benchmark.generators.architecture import Architecture
 from benchmark.models.hardware import Hardware
 from benchmark.training.generator_recipe import PHOTO_SIDE, USUAL_SIZE, GeneratorRecipe
 from benchmark.training.trainer import Task
+from benchmark.training.views import random_crops
 
 BATCH_NORM_BATCHES = 10
 
@@ -49,6 +50,7 @@ class GeneratorTask(Task):
         photos = self.photos.to(self.hardware.device)
         count = max(1, min(self.recipe.held_out, len(photos) // 5))
         self.held_out, self.training_photos = photos[:count], photos[count:]
+        self.target_classes = torch.tensor(self.targets, device=self.hardware.device)
         self.network = self.hardware.place(self.attack.network(self.classes, self.targets))
         self.forward: Callable[..., Tensor] = self.network.__call__
         if self.recipe.compile:
@@ -56,21 +58,25 @@ class GeneratorTask(Task):
         crops = partial(self._crops, side=self.recipe.crop)
         self.curriculum = self.recipe.curriculum(self.surrogate, crops)
 
-    def backward(self, seen: int) -> Tensor:
+    def backward(self, seen: int, lr_scale: float | Tensor) -> Tensor:
         progress, seen = self._progress(seen), seen // self.target_count
         count, side = self.recipe.batch_at(progress)
         generator = self.hardware.autocast()(self.forward)
         model = partial(self.curriculum.logits, seen=seen)
-        weight = self.recipe.lr_scale(progress) * self.recipe.centring
         losses = []
-        for part in self._target_batches(count):
-            images = self.curriculum.inputs(self._crops(len(part), side), seen)
-            targets = self.hardware.send(part)
+        for targets in self._target_batches(count):
+            images = self.curriculum.inputs(self._crops(len(targets), side), seen)
             loss, penalty = self.attack.training_loss(generator, model, images, targets, self.eps)
-            total = loss.sum() + weight * len(part) * penalty if weight else loss.sum()
+            total = loss.sum()
+            if self.recipe.centring:
+                total = total + lr_scale * self.recipe.centring * len(targets) * penalty
             torch.autograd.backward(total / count)
             losses.append(loss.detach())
         return torch.cat(losses)
+
+    def graph_key(self, seen: int) -> Hashable:
+        strength = self.curriculum.affine_strength(seen // self.target_count)
+        return self.recipe.batch_at(self._progress(seen)), strength
 
     def evaluate(self, seen: int) -> dict[int, float]:
         if not self.recipe.decay:
@@ -89,7 +95,7 @@ class GeneratorTask(Task):
         count, side = self.recipe.batch_at(self._progress(seen))
 
         def run_batch(_: int) -> None:
-            targets = self.hardware.send(self._random_targets(count))
+            targets = self._random_targets(count)
             self._perturb(self._crops(count, side), targets)
 
         wrapper = nn.ModuleList([self.network])  # `update_bn` passes a module only one argument.
@@ -103,16 +109,21 @@ class GeneratorTask(Task):
         size = self.hardware.training_batch
         if size >= self.target_count:  # Then each part can hold every target equally often.
             size -= size % self.target_count
-        return list(torch.tensor(self.targets).repeat(count).split(size))
+        return list(self.target_classes.repeat(count).split(size))
 
     def _random_targets(self, count: int) -> Tensor:
-        return torch.tensor(self.targets)[torch.randint(self.target_count, (count,))]
+        return self.target_classes[self._random_integers(self.target_count, count)]
 
     def _crops(self, count: int, side: int) -> Tensor:
-        random_crop = v2.Compose([v2.RandomCrop(self._scaled(side)), v2.RandomHorizontalFlip()])
-        crop = random_crop if self.recipe.augment else v2.CenterCrop(self._scaled(side))
-        chosen = torch.randint(len(self.training_photos), (count,)).tolist()
-        return torch.stack([crop(self.training_photos[index]) for index in chosen]) / 255
+        photos, side = self.training_photos, self._scaled(side)
+        chosen = self._random_integers(len(photos), count)
+        if self.recipe.augment:
+            return random_crops(photos, chosen, side) / 255
+        centres: Tensor = v2.CenterCrop(side)(photos)
+        return centres[chosen] / 255
+
+    def _random_integers(self, limit: int, count: int) -> Tensor:
+        return torch.randint(limit, (count,), device=self.hardware.device)
 
     def _held_out_success(self, target: int) -> float:
         hits = 0

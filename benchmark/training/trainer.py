@@ -4,7 +4,7 @@ import io
 import math
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from benchmark.models.hardware import Hardware
 from benchmark.plugins import refuse_late_edits
 from benchmark.training.card import CurvePoint
 from benchmark.training.recipe import Recipe
+from benchmark.training.step_graph import StepGraph
 
 SAVE_EVERY_SECONDS = 60
 
@@ -30,12 +31,16 @@ class Task(ABC):
     """The task gets the recipe's `budget` of images this many times."""
 
     @abstractmethod
-    def backward(self, seen: int) -> Tensor:
+    def backward(self, seen: int, lr_scale: float | Tensor) -> Tensor:
         """Compute the gradients for one batch, and return each image's loss."""
 
     @abstractmethod
     def evaluate(self, seen: int) -> dict[int, float]:
         """Return the success on held-out images in percent, by target."""
+
+    def graph_key(self, seen: int) -> Hashable:
+        """Return the values that a CUDA graph of this step would hold fixed, such as its shapes."""
+        return None
 
 
 @dataclass
@@ -44,6 +49,8 @@ class Trainer:
     recipe: Recipe
     seed: int
     hardware: Hardware
+    graphed: bool = False
+    """Whether steps are replayed as CUDA graphs. The task must then never wait for the GPU."""
 
     seen: int = 0
     seconds: float = 0
@@ -53,6 +60,10 @@ class Trainer:
         self.optimiser = self.recipe.build_optimiser(self.task.network)
         self.rates = [group["lr"] for group in self.optimiser.param_groups]
         self.losses = torch.zeros(2, device=self.hardware.device)  # Sum and count since a check.
+        self.graph = StepGraph(self._update, self.hardware.device) if self.graphed else None
+        if self.graphed:
+            for group in self.optimiser.param_groups:
+                group["capturable"] = True
 
     @property
     def progress(self) -> float:
@@ -76,14 +87,11 @@ class Trainer:
             yield point
 
     def step(self) -> None:
-        self.optimiser.zero_grad()
-        losses = self.task.backward(self.seen)
-        for group, rate in zip(self.optimiser.param_groups, self.rates, strict=True):
-            group["lr"] = self.recipe.lr_scale(self.progress) * rate
-        self.optimiser.step()
-        self.seen += len(losses)
-        self.losses[0] += losses.sum()
-        self.losses[1] += len(losses)
+        lr_scale = self.recipe.lr_scale(self.progress)
+        if self.graph:
+            self.seen += self.graph(lr_scale, self.task.graph_key(self.seen))
+        else:
+            self.seen += self._update(lr_scale)
 
     def restore(self, checkpoint: Path) -> None:
         try:
@@ -96,8 +104,24 @@ class Trainer:
         self.losses.copy_(losses)
         self.curve = [CurvePoint(**point) for point in state["curve"]]
 
+    def _update(self, lr_scale: float | Tensor) -> int:
+        """Train on one batch, and return its number of images."""
+        self.optimiser.zero_grad()
+        losses = self.task.backward(self.seen, lr_scale)
+        for group, rate in zip(self.optimiser.param_groups, self.rates, strict=True):
+            group["lr"] = lr_scale * rate
+        self.optimiser.step()
+        self.losses[0] += losses.sum()
+        self.losses[1] += len(losses)
+        return len(losses)
+
+    def _wait_for_step(self) -> None:
+        if self.graph:
+            self.graph.stream.synchronize()
+
     @torch.no_grad()
     def _check(self) -> CurvePoint:
+        self._wait_for_step()
         loss = (self.losses[0] / self.losses[1]).item()
         if not math.isfinite(loss):
             raise BenchmarkError(f"Training diverged by image {self.seen:,}. Lower training.lr.")
@@ -109,6 +133,7 @@ class Trainer:
         return self.curve[-1]
 
     def _save(self, checkpoint: Path) -> None:
+        self._wait_for_step()
         state = {
             "network": self.task.network.state_dict(),
             "optimiser": self.optimiser.state_dict(),

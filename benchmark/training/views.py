@@ -1,10 +1,19 @@
-"""A random affine transform. torchvision's draws once for a batch, and this once for each image."""
+"""Random transforms that draw once for each image, on its device. torchvision's draw per batch."""
 
 import math
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+
+
+def random_crops(photos: Tensor, chosen: Tensor, side: int) -> Tensor:
+    """Return a random crop of each `chosen` square photo, half of them flipped."""
+    every_crop = photos.unfold(2, side, 1).unfold(3, side, 1)  # A view, which takes no memory.
+    top, left = torch.randint(every_crop.shape[2], (2, len(chosen)), device=photos.device)
+    crops = every_crop[chosen, :, top, left]
+    is_flipped = torch.rand(len(chosen), 1, 1, 1, device=photos.device) < 0.5
+    return torch.where(is_flipped, crops.flip(3), crops)
 
 
 def random_affine(images: Tensor, zooms: tuple[float, float], degrees: float) -> Tensor:

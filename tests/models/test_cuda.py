@@ -4,6 +4,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from networks import gradient, made_up
+from torch.nn.utils import parameters_to_vector
 
 from baselines.iterative.dim import DIM
 from benchmark.attack.interface import Batch
@@ -11,6 +12,9 @@ from benchmark.models.classifier import Classifier
 from benchmark.models.fast.tuning import tuned
 from benchmark.models.hardware import Hardware
 from benchmark.runner.batching import Batcher
+from benchmark.training.generator_task import GeneratorTask
+from benchmark.training.trainer import Trainer
+from lfaa.attack import LFAA
 
 pytestmark = pytest.mark.cuda
 
@@ -59,3 +63,33 @@ def test_a_batch_halves_when_memory_really_runs_out(gpu):
         return len(torch.empty(count, sixth if count > 6 else 1, dtype=torch.uint8, device=gpu))
 
     assert list(batcher.map(work, 20)) == [5] * 4
+
+
+@pytest.mark.parametrize("optimiser", ["muon", "adam"])
+def test_graphed_training_ends_where_plain_training_does(gpu, optimiser, tmp_path):
+    hardware = Hardware.choose("cuda", "fp32")
+    # With one photo to train on and no augmentation, the random draws have no effect.
+    photos = torch.randint(256, (2, 3, 256, 256), dtype=torch.uint8)
+    attack = LFAA(width=4, blocks=1, dropout=0, conditional=False, crop=64, batch=2, budget=80)
+    recipe = {"warmup": 0.5, "decay": True, "optimiser": optimiser, "centring": 1, "checks": 4}
+    attack = LFAA.parse(attack.model_dump() | recipe)
+
+    def trainer(graphed):
+        with hardware.seeded(0):
+            surrogate = tuned(Classifier(made_up("resnet18")), gpu, torch.float32, fused=True)
+            task = GeneratorTask(attack, surrogate, 1000, photos, (3,), 0.06, hardware)
+        return Trainer(task, attack.training, 0, hardware, graphed)
+
+    def weights(trainer):
+        return parameters_to_vector(p.contiguous() for p in trainer.task.network.parameters())
+
+    plain, interrupted, resumed = trainer(False), trainer(True), trainer(True)
+    start = weights(plain)
+    list(plain.run(tmp_path / "plain"))
+    next(point for point in interrupted.run(tmp_path / "graphed") if point and point.seen >= 60)
+    resumed.restore(tmp_path / "graphed")
+    list(resumed.run(tmp_path / "graphed"))
+    assert all(trainer.graph.graph for trainer in (interrupted, resumed))
+    expected, found = weights(plain) - start, weights(resumed) - start
+    assert F.cosine_similarity(found, expected, dim=0) > 0.8
+    assert found.norm().item() == pytest.approx(expected.norm().item(), rel=0.1)

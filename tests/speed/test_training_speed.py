@@ -26,10 +26,9 @@ def ours():
     attack = LFAA(batch=BATCH)
     with hardware.seeded(0):
         task = GeneratorTask(attack, surrogate, 1000, photos, (62,), EPS, hardware)
-    trainer = Trainer(task, attack.training, 0, hardware)
-    return repeated(hardware.nondeterministic()(trainer.step)), lambda _: trainer.losses.div(
-        trainer.losses[1]
-    )[0].item()
+    trainer = Trainer(task, attack.training, 0, hardware, graphed=DEVICE.type == "cuda")
+    step = hardware.nondeterministic()(trainer.step)
+    return repeated(step), lambda _: (trainer.losses[0] / trainer.losses[1]).item()
 
 
 def plain():

@@ -51,7 +51,8 @@ class _Replayed:
         self.graphs: dict[torch.Size, Forward] = {}
 
     def __call__(self, inputs: Tensor) -> Tensor:
-        if not inputs.requires_grad:
+        # Graphs can't be nested, and a whole training step may be being captured.
+        if not inputs.requires_grad or torch.cuda.is_current_stream_capturing():
             return self.forward(inputs)
         self.calls[inputs.shape] += 1
         if self.calls[inputs.shape] == CALLS_BEFORE_CAPTURE:

@@ -16,6 +16,7 @@ from benchmark.errors import BenchmarkError
 from benchmark.experiments.protocol import Protocol
 from benchmark.files import digest, seed_of
 from benchmark.generators.groups import class_vectors, diverse_groups
+from benchmark.generators.network import Network
 from benchmark.models.tensor_file import read_tensors
 from benchmark.runner.context import RunContext
 from benchmark.runner.resolved_attack import ResolvedAttack
@@ -26,6 +27,10 @@ from benchmark.training.generator_file import save_generator
 from benchmark.training.generator_recipe import PHOTO_SIDE, USUAL_SIZE
 from benchmark.training.generator_task import GeneratorTask
 from benchmark.training.trainer import Trainer
+
+MAX_AT_ONCE = 12
+STEP_BYTES = 100e6
+"""A generous estimate of a step's memory for each 224 px image, on ResNet-50 in bf16."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +75,28 @@ class TrainingUnit(Unit):
     def cost(self) -> float:
         images = self.attack.training.work_until(1) * len(self.targets)
         return images * (self.surrogate.model.cost + self.attack.generator.cost())
+
+    @property
+    def graphed(self) -> bool:
+        """Whether its steps are CUDA graphs. That is tested only on the built-in networks."""
+        return (
+            self.context.hardware.device.type == "cuda"
+            and self.attack.is_built_in()
+            and isinstance(self.attack.generator, Network)
+            and not self.surrogate.model.is_users
+        )
+
+    @property
+    def at_once(self) -> int:
+        """As many as fit in half of the GPU's memory."""
+        if not self.graphed:
+            return 1
+        recipe, hardware = self.attack.training, self.context.hardware
+        images = recipe.batch * (recipe.crop * self.data.size / USUAL_SIZE**2) ** 2
+        networks = self.surrogate.model.cost + self.attack.generator.cost() / 4
+        step_bytes = STEP_BYTES * images * networks * hardware.dtype.itemsize / 2
+        memory: int = torch.cuda.get_device_properties(hardware.device).total_memory
+        return max(1, min(MAX_AT_ONCE, int(memory / 2 / (step_bytes + self.data.pixels.nbytes))))
 
     @cached_property
     def key(self) -> str:
@@ -117,6 +144,8 @@ class TrainingUnit(Unit):
         card = self._card(trainer)
         save_generator(self.path, trainer.task.network, card)
         checkpoint.unlink(missing_ok=True)
+        if trainer.progress < 1:
+            yield Progress(1, "stopped early, since success no longer rises (training.patience)")
         for target in card.unlearned:
             yield Progress(1, f"class {target} was not learned. Raise training.budget")
 
@@ -129,7 +158,7 @@ class TrainingUnit(Unit):
         classes = self.surrogate.model.classes
         with hardware.seeded(seed):
             task = GeneratorTask(attack, surrogate, classes, photos, self.targets, eps, hardware)
-        return Trainer(task, attack.training, seed, hardware)
+        return Trainer(task, attack.training, seed, hardware, self.graphed)
 
     def _card(self, trainer: Trainer) -> Card:
         model = self.surrogate.model

@@ -16,6 +16,7 @@ class Progress(NamedTuple):
     message: str = ""
     resumed: bool = False
     """Whether another process did that work, which then says nothing about this one's speed."""
+    finished: bool = False
 
 
 class Unit(ABC):
@@ -44,6 +45,11 @@ class Unit(ABC):
     @abstractmethod
     def compute(self, pixels: Tensor) -> Iterator[Progress]:
         """Put the result in the store."""
+
+    @property
+    def at_once(self) -> int:
+        """How many units like this one a process can run at the same time."""
+        return 1
 
     @property
     def done(self) -> bool:

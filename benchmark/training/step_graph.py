@@ -1,0 +1,45 @@
+"""A whole training step as one CUDA graph: its crops, both passes and the optimiser.
+
+A step is about 2,000 small kernels, which Python launches more slowly than the GPU runs them.
+"""
+
+from collections.abc import Callable, Hashable
+
+import torch
+from torch import Tensor
+
+from benchmark.models.fast.graphs import garbage_collection_paused
+
+STEPS_BEFORE_CAPTURE = 3
+"""The first steps set up the optimiser's state and the GPU's libraries, which a graph can't do."""
+
+
+class StepGraph:
+    """Each one has a stream of its own, so the steps of several generators run at the same time."""
+
+    def __init__(self, step: Callable[[Tensor], int], device: torch.device) -> None:
+        """`step` takes the factor on the learning rate, and returns its number of images."""
+        self.step, self.stream = step, torch.cuda.Stream(device)
+        self.lr_scale = torch.zeros((), device=device)
+        self.graph: torch.cuda.CUDAGraph | None = None
+        self.key: Hashable = None
+        self.steps = self.images = 0
+
+    def __call__(self, lr_scale: float, key: Hashable) -> int:
+        """Start a step, and don't wait for its end. A new `key` needs a new graph."""
+        self.stream.synchronize()
+        self.stream.wait_stream(torch.cuda.current_stream())
+        if key != self.key:
+            self.key, self.graph, self.steps = key, None, 0
+        with torch.cuda.stream(self.stream):
+            self.lr_scale.fill_(lr_scale)
+            if self.steps == STEPS_BEFORE_CAPTURE:
+                self.graph = torch.cuda.CUDAGraph()
+                with garbage_collection_paused(), torch.cuda.graph(self.graph, stream=self.stream):
+                    self.step(self.lr_scale)
+            if self.graph:
+                self.graph.replay()
+            else:
+                self.images = self.step(self.lr_scale)
+        self.steps += 1
+        return self.images
