@@ -11,7 +11,10 @@ from pathlib import Path
 
 from benchmark.errors import BenchmarkError
 
-REPLACEMENT, OBSOLETE = ".replacement", ".obsolete"
+REPLACEMENT = ".replacement"
+"""The subfolder in which a complete set of new files waits to be moved into place."""
+OBSOLETE = ".obsolete"
+"""A file in that subfolder, which lists the old files to delete."""
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
@@ -43,7 +46,7 @@ def replacing(folder: Path, obsolete: Iterable[str] = ()) -> Iterator[Path]:
         yield partial
         gone = [name for name in obsolete if not (partial / name).exists()]
         write_atomically(partial / OBSOLETE, json.dumps(gone))
-        partial.rename(folder / REPLACEMENT)
+        partial.rename(folder / REPLACEMENT)  # From here on, the new files count.
     except OSError as error:
         raise BenchmarkError(
             f"Can't write in {folder} ({error.strerror}), so it is left as it was. Make room or "
@@ -80,7 +83,8 @@ def check_writable(folder: Path) -> None:
 
 def require_utf8(text: str) -> None:
     """Refuse a name in another encoding, such as Latin-1, which a run couldn't record."""
-    if (shown := os.fsencode(text).decode(errors="backslashreplace")) != text:
+    shown = os.fsencode(text).decode(errors="backslashreplace")
+    if shown != text:
         raise BenchmarkError(f"The name '{shown}' isn't UTF-8. Rename it.")
 
 

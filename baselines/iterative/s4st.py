@@ -58,6 +58,7 @@ class S4ST(IterativeAttack):
 
 
 def _flip_or_recolour(images: Tensor) -> Tensor:
+    """These are torchvision's v1 functions, because v2's `adjust_hue` has no gradient."""
     draw = _uniform()
     changes: list[Callable[[], Tensor]] = [
         lambda: images.flip(2 if draw < 0.5 else 3),

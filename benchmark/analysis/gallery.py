@@ -1,4 +1,4 @@
-"""The few images that a run keeps for its report: those of the first pair with each target."""
+"""The few images that a run keeps for its report: the first one for each target."""
 
 import io
 from dataclasses import dataclass, field
@@ -8,12 +8,15 @@ from zipfile import BadZipFile, ZipFile
 from benchmark.errors import BenchmarkError
 from benchmark.files import write_atomically
 
-MOST_PAIRS = 8
+MAX_PAIRS = 8
 
 
 @dataclass(frozen=True)
 class Gallery:
-    """PNG files, named by the pair's index in a cell's records and the row's index in the run."""
+    """PNG files by name. `3-1.png` is the 4th pair of image and target, as the 2nd row crafted it.
+
+    A row is one attack on one surrogate. `checksum` is that of the run's predictions.
+    """
 
     files: dict[str, bytes] = field(default_factory=dict)
 

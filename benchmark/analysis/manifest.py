@@ -98,6 +98,6 @@ class Manifest(Settings):
     quoted: Quoted | None = None
 
     @property
-    def is_outside_check(self) -> bool:
+    def quotes_another_paper(self) -> bool:
         """Whether the quoted figures come from another paper than LFAA's."""
         return self.quoted is not None and "LFAA paper" not in self.quoted.source

@@ -11,7 +11,7 @@ from benchmark.api.progress import ProgressBar
 from benchmark.errors import BenchmarkError
 from benchmark.experiments.files import read_command
 from benchmark.experiments.protocol import NO_SURROGATE
-from benchmark.models.process import default_torch_state
+from benchmark.models.torch_state import default_torch_state
 from benchmark.runner.context import RunContext
 from benchmark.runner.execute import check_clean_images
 from benchmark.runner.pairs import NO_LABEL

@@ -12,7 +12,7 @@ from benchmark.data.photos import Photo, prepare
 from benchmark.data.sets import open_set
 from benchmark.errors import BenchmarkError
 from benchmark.models.model import Model
-from benchmark.models.process import default_torch_state
+from benchmark.models.torch_state import default_torch_state
 from benchmark.runner.pairs import NO_LABEL
 
 Class = int | str

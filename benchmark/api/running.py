@@ -6,7 +6,7 @@ import pandas as pd
 from benchmark.api.job import Job, run_folder
 from benchmark.api.objects import attack_name, model_name
 from benchmark.experiments.files import read_experiment
-from benchmark.models.process import default_torch_state
+from benchmark.models.torch_state import default_torch_state
 from benchmark.report.folder import SUMMARY
 from benchmark.runner.context import RunContext
 

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from benchmark.api.images import ClassOrClasses, as_classes, as_pixels
 from benchmark.errors import BenchmarkError
 from benchmark.models.examination.accuracy import refuse_constant
-from benchmark.models.process import default_torch_state
+from benchmark.models.torch_state import default_torch_state
 from benchmark.models.user import UserModel
 from benchmark.runner.context import RunContext
 from benchmark.runner.pairs import NO_LABEL

@@ -1,4 +1,4 @@
-"""The perturbation budget: projecting onto the ε-ball, and checking every attack's output."""
+"""The ε-ball: projecting onto it, and checking every attack's output."""
 
 import torch
 from torch import Tensor

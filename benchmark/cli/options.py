@@ -22,7 +22,7 @@ TrainData = Annotated[str | None, what("SET", "Train generators on these photos.
 Generators = Annotated[list[str] | None, what("FILE", "One from `benchmark train`. Repeatable.")]
 Classes = Annotated[str | None, what("FILE", "Your model's class names, one a line.")]
 Size = Annotated[int | None, what("PX", "The side at which to attack; 224 by default.")]
-Eps = Annotated[str | None, what("N", "The budget in grey levels; 16 by default.")]
+Eps = Annotated[str | None, what("N", "ε, the largest change in grey levels; 16 by default.")]
 Seed = Annotated[int | None, what("N", "0 by default.")]
 Overrides = Annotated[
     list[str] | None,

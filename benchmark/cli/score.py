@@ -33,7 +33,7 @@ def score(
     strict: options.Strict = False,
     yes: Annotated[bool, Option("--yes", help="Agree to a cloud victim's paid requests.")] = False,
 ) -> None:
-    """Check the budget of images that were crafted anywhere, and score them."""
+    """Check that images crafted anywhere are within ε, and score them."""
     from benchmark.api.job import Job, run_folder
     from benchmark.api.progress import ProgressBar
     from benchmark.data.index import image_files
@@ -48,7 +48,7 @@ def score(
         folder, data = folder / ADVERSARIAL, data or str(folder / CLEAN)
     files = image_files(folder)
     if data is None:
-        raise BenchmarkError("Give the clean images as --data, to check the budget against.")
+        raise BenchmarkError("Give the clean images as --data, to check ε against.")
     shapes = read_info([Photo(folder, name) for name in files])
     given = {
         "given": {"folder": str(folder)},

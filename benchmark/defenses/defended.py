@@ -1,4 +1,4 @@
-"""The classifier that a defense loads."""
+"""A defense together with the networks behind it, as one classifier."""
 
 from collections.abc import Callable, Sequence
 
@@ -9,17 +9,18 @@ from benchmark.models.classifier import Classifier
 
 
 class Defended(Classifier):
-    """Resizes images and rounds them to 8 bits, then calls `score`, which uses the `parts`."""
+    """Rounds images to 8 bits, resizes them, and returns the logits that `score` gives them."""
 
-    def __init__(self, score: Callable[[Tensor], Tensor], parts: Sequence[nn.Module]) -> None:
-        super().__init__(nn.ModuleList(parts))
+    def __init__(self, score: Callable[[Tensor], Tensor], networks: Sequence[nn.Module]) -> None:
+        """`networks` are those that `score` calls. Holding them lets `.to(device)` move them."""
+        super().__init__(nn.ModuleList(networks))
         self.score = score
 
     @classmethod
     def at_size_of(
         cls, classifiers: Sequence[Classifier], score: Callable[[Tensor], Tensor]
     ) -> "Defended":
-        """Move the first classifier's resizing in front of the defense."""
+        """Resize images for the first classifier before the defense, and not again after it."""
         defended = cls(score, classifiers)
         defended.zoom, defended.side = classifiers[0].zoom, classifiers[0].side
         for classifier in classifiers:

@@ -1,6 +1,6 @@
 """A run's settings come in layers: the profile, the experiment file, and the user's options."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -26,10 +26,13 @@ class Layers:
     ) -> Self:
         _refuse_conflicts(options)
         written = [experiment.layer, experiment.profiles.get(profile_name, {})]
-        built_in, file = ([profile, *written], []) if experiment.name else ([profile], written)
+        if experiment.name:  # Only this project's experiments have one.
+            built_in, file = [profile, *written], []
+        else:
+            built_in, file = [profile], written
         # A built-in choice of rows is meant for the image set that comes with it.
-        default_data = merged_fields(built_in).get("data")
-        data = merged_fields([*file, *options]).get("data", default_data)
+        default_data = merge_fields(built_in).get("data")
+        data = merge_fields([*file, *options]).get("data", default_data)
         if default_data is not None and data != default_data:
             built_in.append(
                 {"images": None} if data in BUILT_IN else {"images": None, "max_images": None}
@@ -38,32 +41,32 @@ class Layers:
 
     @property
     def fields(self) -> Layer:
-        return merged_fields([*self.built_in, *self.file, *self.options])
+        return merge_fields([*self.built_in, *self.file, *self.options])
 
     @property
-    def users_fields(self) -> Layer:
-        return merged_fields([*self.file, *self.options])
+    def user_fields(self) -> Layer:
+        """The fields that the user set, in a file or with options."""
+        return merge_fields([*self.file, *self.options])
 
-    def texts(self, key: str) -> list[str]:
+    def string_list(self, key: str) -> list[str]:
         """Return a field that is a list, without repeats."""
         values = self.fields.get(key, [])
         if not isinstance(values, list | tuple):
             raise BenchmarkError(f"'{key}' must be a list, such as [{values!r}].")
         return list(dict.fromkeys(map(str, values)))
 
-    def limited_rows(self, protocol: Protocol) -> str | None:
+    def image_range(self, protocol: Protocol) -> str | None:
         """Return the protocol's `images`, shortened if a later layer sets `max_images`."""
-        layers = reversed([*self.built_in, *self.file, merged_fields(self.options)])
-        last: Layer = next(
-            (layer for layer in layers if {"images", "max_images"} & layer.keys()), {}
-        )
+        layers = reversed([*self.built_in, *self.file, merge_fields(self.options)])
+        setting_either = (layer for layer in layers if "images" in layer or "max_images" in layer)
+        last: Layer = next(setting_either, {})
         if protocol.images is None or protocol.max_images is None or "images" in last:
             return protocol.images
         rows = protocol.rows
         return f"{rows.start}:{min(rows.stop, rows.start + protocol.max_images)}"
 
 
-def merged_fields(layers: Sequence[Layer]) -> Layer:
+def merge_fields(layers: Sequence[Layer]) -> Layer:
     """Merge everything except the tables of attacks' and defenses' settings."""
     return {
         key: value
@@ -73,8 +76,8 @@ def merged_fields(layers: Sequence[Layer]) -> Layer:
     }
 
 
-def merged_table(layers: Sequence[Layer], *names: str) -> dict[str, Any]:
-    """Merge the tables with these names. Within a layer, a later name overrides an earlier one."""
+def merge_settings(layers: Sequence[Layer], *names: str) -> dict[str, Any]:
+    """Merge the TOML tables `names`, such as `lfaa`. In a layer, a later name overrides."""
     tables = (layer.get(name) for layer in layers for name in names)
     return {k: v for table in tables if isinstance(table, dict) for k, v in table.items()}
 
@@ -87,13 +90,22 @@ def refuse_unknown_tables(layers: Sequence[Layer], known: Sequence[str]) -> None
 
 
 def _refuse_conflicts(options: Sequence[Layer]) -> None:
-    seen: dict[str, Any] = {}
+    """Refuse options that give one setting two different values."""
+    first_values: dict[str, Any] = {}
     for layer in options:
-        for key, value in layer.items():
-            entries = value.items() if isinstance(value, dict) else [("", value)]
-            for name, entry in ((f"{key}.{k}" if k else key, v) for k, v in entries):
-                if str(seen.setdefault(name, entry)) != str(entry):
-                    raise BenchmarkError(
-                        f"'{name}' is given as both {seen[name]} and {entry}, and takes one value. "
-                        "Run the command once for each."
-                    )
+        for name, value in _dotted_items(layer):
+            first = first_values.setdefault(name, value)
+            if str(first) != str(value):
+                raise BenchmarkError(
+                    f"'{name}' is given as both {first} and {value}, and takes one value. "
+                    "Run the command once for each."
+                )
+
+
+def _dotted_items(layer: Layer) -> Iterator[tuple[str, Any]]:
+    """Yield each value with its name as `--set` spells it, such as `eps` or `logits.steps`."""
+    for key, value in layer.items():
+        if isinstance(value, dict):
+            yield from ((f"{key}.{setting}", entry) for setting, entry in value.items())
+        else:
+            yield key, value

@@ -61,13 +61,13 @@ def _read_definitions(layers: Layers, instances: Mapping[str, Attack]) -> Defini
             raise unknown("attack", name, references, ", torchattacks:NAME or FILE.py:name")
         return attack_class(references.get(name, name))
 
-    names = map(base_of, (*layers.texts("attacks"), *layers.texts("direct_attacks")))
+    names = map(base_of, (*layers.string_list("attacks"), *layers.string_list("direct_attacks")))
     return Definitions(
         references,
         attacks={name: find(name) for name in names},
-        defenses=[kind for victim in layers.texts("victims") for kind in defenses_in(victim)],
+        defenses=[kind for victim in layers.string_list("victims") for kind in defenses_in(victim)],
         recipe=read_recipe(str(layers.fields.get("recipe", "paper"))),
-        cards=[read_card(Path(file).expanduser()) for file in layers.texts("generators")],
+        cards=[read_card(Path(file).expanduser()) for file in layers.string_list("generators")],
     )
 
 

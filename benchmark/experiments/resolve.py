@@ -10,7 +10,7 @@ from benchmark.data.classes import Classes
 from benchmark.defenses.lookup import SETTINGS as DEFENSE_SETTINGS
 from benchmark.errors import BenchmarkError
 from benchmark.experiments.files import Layer
-from benchmark.experiments.layers import Layers, merged_table, refuse_unknown_tables
+from benchmark.experiments.layers import Layers, merge_settings, refuse_unknown_tables
 from benchmark.experiments.parsing import base_of, settings_of
 from benchmark.experiments.protocol import AttackChoice, Protocol
 from benchmark.training.card import Card
@@ -46,9 +46,9 @@ def resolve(layers: Layers, definitions: Definitions) -> Protocol:
         base = base_of(name)
         attack = definitions.attacks[base]
         if not isinstance(attack, Attack):
-            settings = merged_table([*defaults, *users], base)
+            settings = merge_settings([*defaults, *users], base)
             if issubclass(attack, GenerativeAttack):
-                names_recipe = "recipe" in layers.users_fields
+                names_recipe = "recipe" in layers.user_fields
                 recipe = _default_recipe(attack, base, defaults, names_recipe)
                 settings = _generator_settings(attack, name, recipe, layers, cards)
             attack = attack.parse(settings | settings_of(name), owner=base)
@@ -57,9 +57,9 @@ def resolve(layers: Layers, definitions: Definitions) -> Protocol:
 
     fields = {key: value for key, value in layers.fields.items() if key != "recipe"}
     for key in ("attacks", "direct_attacks"):
-        fields[key] = [choose(name) for name in layers.texts(key)]
+        fields[key] = [choose(name) for name in layers.string_list(key)]
     fields["defenses"] = {
-        kind: schema.parse(merged_table([*defaults, *users], kind), kind).model_dump(mode="json")
+        kind: schema.parse(merge_settings([*defaults, *users], kind), kind).model_dump(mode="json")
         for kind, schema in DEFENSE_SETTINGS.items()
         if kind in definitions.defenses
     }
@@ -68,16 +68,16 @@ def resolve(layers: Layers, definitions: Definitions) -> Protocol:
         raise BenchmarkError(
             "With assignment=own the label table gives the targets. Drop --target."
         )
-    if protocol.assignment not in ("own", "random") and not layers.texts("targets"):
+    if protocol.assignment not in ("own", "random") and not layers.string_list("targets"):
         raise BenchmarkError("Name the class to aim at, with --target.")
-    return protocol.model_copy(update={"images": layers.limited_rows(protocol)})
+    return protocol.model_copy(update={"images": layers.image_range(protocol)})
 
 
 def with_targets(protocol: Protocol, layers: Layers, count: int, names: Sequence[str]) -> Protocol:
     """`count` is the models' number of classes, and `names` are empty if those are ImageNet's."""
-    classes, texts = Classes.of(count, names), layers.texts("targets")
+    classes, texts = Classes.of(count, names), layers.string_list("targets")
     # The built-in experiments' targets are ImageNet classes, which mean nothing to other models.
-    has_targets = texts and ("targets" in layers.users_fields or classes.is_imagenet)
+    has_targets = texts and ("targets" in layers.user_fields or classes.is_imagenet)
     if protocol.assignment == "own":
         targets = []
     elif protocol.assignment == "random" and not has_targets:
@@ -92,10 +92,10 @@ def _generator_settings(
 ) -> Layer:
     """Merge an attack's settings. It skips the shared ones that its generator doesn't have."""
     base, shared = base_of(name), [*layers.file, *cards, *layers.options]
-    merged = recipe | merged_table(shared, TRAINING, base)
+    merged = recipe | merge_settings(shared, TRAINING, base)
     chosen = (merged | settings_of(name)).get("generator")
     # What the user set for this attack by name is never skipped, so a mistake in it is reported.
-    own = merged_table([*layers.file, *layers.options], base)
+    own = merge_settings([*layers.file, *layers.options], base)
     return attack.applicable(merged, chosen) | {key: merged[key] for key in own}
 
 
@@ -104,8 +104,8 @@ def _default_recipe(
 ) -> Layer:
     """Return the profile's recipe, except for an attack whose class defines its own."""
     if not attack.uses_profile_recipe:
-        return merged_table(defaults, name)
-    recipe, defined = merged_table(defaults, TRAINING, name), attack.user_definitions()
+        return merge_settings(defaults, name)
+    recipe, defined = merge_settings(defaults, TRAINING, name), attack.user_definitions()
     if names_recipe or defined.isdisjoint({*SharedSettings.model_fields, "network", "training"}):
         return recipe
     # The profile still says how long to train, unless the class does.
@@ -122,7 +122,7 @@ def _check_tables(layers: Layers, definitions: Definitions) -> None:
     if any(issubclass(attack, GenerativeAttack) for attack in classes.values()):
         used.append(TRAINING)
         for layer in (*layers.file, *layers.options):
-            SharedSettings.parse(merged_table([layer], TRAINING), owner=TRAINING)
+            SharedSettings.parse(merge_settings([layer], TRAINING), owner=TRAINING)
     used.append("stand_ins")
     refuse_unknown_tables(layers.options, used)
     refuse_unknown_tables(

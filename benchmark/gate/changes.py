@@ -10,7 +10,7 @@ import pandas as pd
 from benchmark.analysis.rates import standard_error
 from benchmark.analysis.run import CELL, Run
 from benchmark.gate.measures import MEASURES, OPTIONAL, Measure
-from benchmark.gate.pairing import PAIR, Side, pair_up
+from benchmark.gate.pairing import PAIR, Side, align_runs
 from benchmark.gate.tolerances import tolerances_of
 
 Status = Literal["regressed", "improved", "steady", "unmeasured"]
@@ -48,7 +48,7 @@ def compare(
     run: Run, baseline: Run, gate: str = "suite", tolerances: Mapping[str, float] | None = None
 ) -> list[Change]:
     """Compare the cells and pairs that both runs have, even if their protocols differ."""
-    return measure_changes(*pair_up(run, baseline), gate, tolerances_of(gate, tolerances))
+    return measure_changes(*align_runs(run, baseline), gate, tolerances_of(gate, tolerances))
 
 
 def measure_changes(

@@ -15,7 +15,7 @@ from benchmark.analysis.run import CELL, Run
 from benchmark.experiments.protocol import NO_SURROGATE
 
 PAIR = ["content", "label", "target", "occurrence"]
-"""The columns that identify a pair. `occurrence` tells copies of one image apart."""
+"""The columns that identify a pair of image and target. `occurrence` numbers copies."""
 
 ONNX = re.compile(r"^.+\.onnx(@\w+)?$", re.IGNORECASE)
 
@@ -40,15 +40,16 @@ class Side:
         }
 
 
-def pair_up(run: Run, baseline: Run) -> tuple[Side, Side]:
+def align_runs(run: Run, baseline: Run) -> tuple[Side, Side]:
     """Return both runs under the new run's names. Anything unmatched keeps its own name."""
     return _side(run, run.manifest), _side(baseline, run.manifest)
 
 
-def _side(run: Run, naming: Manifest) -> Side:
-    models = _match(_model_clues(run.manifest), _model_clues(naming))
+def _side(run: Run, new: Manifest) -> Side:
+    """Return `run` with the names that its models and attacks have in `new`."""
+    models = _match(_model_identifiers(run.manifest), _model_identifiers(new))
     models[NO_SURROGATE] = NO_SURROGATE
-    attacks = _match(_attack_clues(run.manifest), _attack_clues(naming))
+    attacks = _match(_attack_identifiers(run.manifest), _attack_identifiers(new))
     records = run.records.assign(
         surrogate=run.records.surrogate.map(models),
         attack=run.records.attack.map(attacks),
@@ -63,6 +64,7 @@ def _side(run: Run, naming: Manifest) -> Side:
 
 
 def _images(run: Run) -> pd.DataFrame:
+    """Return a line for each victim and image, also for the images that have no pair."""
     manifest, columns = run.manifest, ["victim", "image", "content", "label", "clean_prediction"]
     paired = run.records.drop_duplicates(["victim", "image"])
     paired = paired.assign(content=paired.image.map(manifest.images))
@@ -84,29 +86,32 @@ def _images(run: Run) -> pd.DataFrame:
 def _match(old: Mapping[str, list[str]], new: Mapping[str, list[str]]) -> dict[str, str]:
     """Map old names to new ones, by the first identifier that exactly one on each side has."""
     found: dict[str, str] = {}
-    for rank in range(max(map(len, old.values()), default=0)):
-        ours, theirs = _unmatched(old, rank, found), _unmatched(new, rank, found.values())
-        for identifier, names in ours.items():
-            if len(names) == len(theirs[identifier]) == 1:
-                found[names[0]] = theirs[identifier][0]
+    for position in range(max(map(len, old.values()), default=0)):
+        old_groups = _group_by_identifier(old, position, skip=found.keys())
+        new_groups = _group_by_identifier(new, position, skip=found.values())
+        for identifier, old_names in old_groups.items():
+            new_names = new_groups[identifier]
+            if len(old_names) == len(new_names) == 1:
+                found[old_names[0]] = new_names[0]
     return {name: found.get(name, name) for name in old}
 
 
-def _unmatched(
-    identifiers: Mapping[str, list[str]], rank: int, taken: Iterable[str]
+def _group_by_identifier(
+    identifiers: Mapping[str, list[str]], position: int, skip: Iterable[str]
 ) -> dict[str, list[str]]:
+    """Group the names by their identifier at `position`."""
     names = defaultdict(list)
-    for name in identifiers.keys() - taken:
-        names[identifiers[name][rank]].append(name)
+    for name in identifiers.keys() - skip:
+        names[identifiers[name][position]].append(name)
     return names
 
 
-def _attack_clues(manifest: Manifest) -> dict[str, list[str]]:
+def _attack_identifiers(manifest: Manifest) -> dict[str, list[str]]:
     names = [*(a.name for a in manifest.protocol.attacks), *(row.attack for row in manifest.rows)]
     return {name: [name, _without_folders(name)] for name in names}
 
 
-def _model_clues(manifest: Manifest) -> dict[str, list[str]]:
+def _model_identifiers(manifest: Manifest) -> dict[str, list[str]]:
     return {name: _identifiers(name, info) for name, info in manifest.models.items()}
 
 
@@ -120,11 +125,13 @@ def _identifiers(name: str, info: ModelInfo) -> list[str]:
 
 
 def _without_folders(name: str) -> str:
+    """`a/model.py:build@b/best.pt` becomes `model.py:build@best.pt`."""
     is_file = ".py:" in name or ONNX.fullmatch(name)
     return re.sub(r"[^@]*[/\\]", "", name) if is_file else name
 
 
 def _without_checkpoint(name: str) -> str:
+    """`model.py:build@best.pt` becomes `model.py:build`, and `net.onnx` becomes `*.onnx`."""
     if code := re.match(r"(.*?\.py:[^@]*)", name):
         return _without_folders(code[1])
     return ONNX.sub(r"*.onnx\1", name)

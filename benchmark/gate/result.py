@@ -10,7 +10,7 @@ from benchmark.analysis.robustness import failed_checks
 from benchmark.analysis.run import Run
 from benchmark.gate.changes import Change, Status, measure_changes
 from benchmark.gate.differences import differences, gaps
-from benchmark.gate.pairing import Side, pair_up
+from benchmark.gate.pairing import Side, align_runs
 from benchmark.gate.requirements import Requirement, check_requirements
 from benchmark.gate.tolerances import tolerances_of
 
@@ -58,7 +58,7 @@ def check_run(
 ) -> CheckResult:
     """Compare `run` with `baseline` if there is one, and check it against `bounds`."""
     tolerances = tolerances_of(gate, tolerances)
-    now, before = pair_up(run, baseline or run)
+    now, before = align_runs(run, baseline or run)
     requirements = list(check_requirements(now, gate, bounds or {}))
     notes = [
         f"{new} is compared with the baseline's {old}."

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from benchmark.errors import BenchmarkError, unknown
-from benchmark.models.process import use_true_fp32
+from benchmark.models.torch_state import use_true_fp32
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16}
 

@@ -36,13 +36,16 @@ def _timm_entry(tag: str) -> Entry:
         if tagged := [known for known in tags if known.startswith(f"{tag}.")]:
             raise BenchmarkError(f"timm:{tag} doesn't say which weights. Use {', '.join(tagged)}.")
         raise BenchmarkError(f"timm has no weights '{tag}'. See timm.list_pretrained() for names.")
-    pinned = (entry for entry in CATALOGUE.values() if entry.tag == tag)
-    return next(pinned, Entry(tag, tag))._replace(title=tag)
+    for entry in CATALOGUE.values():
+        if entry.tag == tag:  # Then it gets the catalogue's revision and hash.
+            return entry._replace(title=tag)
+    return Entry(title=tag, tag=tag)
 
 
 def check_classes(
     models: Sequence[Model], targets: Sequence[int], labels: Sequence[int] = ()
 ) -> None:
+    """Refuse models with different numbers of classes, and a target or label that they lack."""
     first = models[0]
     for model in models:
         if model.classes != first.classes:

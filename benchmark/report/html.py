@@ -3,10 +3,14 @@
 from benchmark.report.document import Report
 from benchmark.report.templating import fill
 from benchmark.report.text import names
-from benchmark.report.text.captions import NO_PROOF
-from benchmark.report.text.claims import METHOD, VERDICTS
+from benchmark.report.text.captions import ROBUSTNESS_CAVEAT
+from benchmark.report.text.claims import VERDICT_RULE, VERDICTS
 
 
 def render(report: Report) -> str:
-    words = {"verdicts": VERDICTS, "method": METHOD, "no_proof": NO_PROOF}
+    words = {
+        "verdicts": VERDICTS,
+        "verdict_rule": VERDICT_RULE,
+        "robustness_caveat": ROBUSTNESS_CAVEAT,
+    }
     return fill("report.html", report=report, names=names, **words)

@@ -9,7 +9,7 @@ from pylatexenc.latexencode import unicode_to_latex
 from benchmark.report.document import Report
 from benchmark.report.plain_tables import PlainTable
 from benchmark.report.table import Block, Grid, Table, TableCell
-from benchmark.report.text.captions import NO_PROOF
+from benchmark.report.text.captions import ROBUSTNESS_CAVEAT
 
 START = r"""% Compile this file as it is, or \input it after \usepackage{booktabs,graphicx}.
 \ifdefined\section\def\benchmarkend{}\else
@@ -57,13 +57,13 @@ def _floats(title: str, table: Table) -> Iterator[str]:
         else:
             caption = [f"{title}, continued.", *subtitles]
             yield r"\addtocounter{table}{-1}"
-        yield rf"\caption{{{_text(' '.join(caption))}}}\smallskip"
+        yield rf"\caption{{{_escape(' '.join(caption))}}}\smallskip"
         yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
         yield from tabular
         yield "}"
         if index == len(tabulars) - 1:
             yield r"\par\smallskip\raggedright\scriptsize"
-            yield from (rf"{_text(note)}\par" for note in (*table.notes, NO_PROOF))
+            yield from (rf"{_escape(note)}\par" for note in (*table.notes, ROBUSTNESS_CAVEAT))
         yield "\\end{table}\n"
 
 
@@ -74,7 +74,7 @@ def _parts(grid: Grid) -> list[list[Block]]:
 
 def _grid(grid: Grid, blocks: list[Block], quoted_as: str) -> list[str]:
     columns = grid.columns
-    head = [_line(["Attack", *(_text(column.title) for column in columns)])]
+    head = [_line(["Attack", *(_escape(column.title) for column in columns)])]
     if any(column.variant for column in columns):
         head.append(_line(["", *(_small(column.variant) for column in columns)]))
     body = [_line(["Clean accuracy", *grid.clean_accuracies])] if grid.clean_accuracies else []
@@ -82,11 +82,11 @@ def _grid(grid: Grid, blocks: list[Block], quoted_as: str) -> list[str]:
         if body:
             body.append(r"\midrule")
         if block.title:
-            title = rf"\multicolumn{{{len(columns) + 1}}}{{l}}{{\textbf{{{_text(block.title)}}}}}"
+            title = rf"\multicolumn{{{len(columns) + 1}}}{{l}}{{\textbf{{{_escape(block.title)}}}}}"
             body.append(_line([title]))
         for row in block.rows:
             body.append(
-                _line([f"{_text(row.title)} {_small(row.variant)}", *map(_cell, row.cells)])
+                _line([f"{_escape(row.title)} {_small(row.variant)}", *map(_cell, row.cells)])
             )
             if any(cell.paper for cell in row.cells):
                 quoted = [quoted_as, *(cell.paper for cell in row.cells)]
@@ -95,11 +95,11 @@ def _grid(grid: Grid, blocks: list[Block], quoted_as: str) -> list[str]:
 
 
 def _cell(cell: TableCell) -> str:
-    return f"{_text(cell.rate)} {_small(f'({cell.interval})')}" if cell.interval else cell.rate
+    return f"{_escape(cell.rate)} {_small(f'({cell.interval})')}" if cell.interval else cell.rate
 
 
 def _plain_table(plain: PlainTable) -> list[str]:
-    head, *body = (_line(map(_text, row)) for row in (plain.header, *plain.rows))
+    head, *body = (_line(map(_escape, row)) for row in (plain.header, *plain.rows))
     return _tabular(("l" * plain.labels).ljust(len(plain.header), "r"), [head], body)
 
 
@@ -113,10 +113,10 @@ def _line(cells: Iterable[str]) -> str:
 
 
 def _small(text: str) -> str:
-    return rf"{{\scriptsize {_text(text)}}}" if text else ""
+    return rf"{{\scriptsize {_escape(text)}}}" if text else ""
 
 
-def _text(text: str) -> str:
+def _escape(text: str) -> str:
     letters = unicodedata.normalize("NFC", " ".join(text.split()).replace(" '", " ‘"))
     # A single hyphen needs no braces, and the file is easier to edit without them.
     return re.sub(r"(?<=\w)\{-\}(?=\w)", "-", "".join(map(_letter, letters)))

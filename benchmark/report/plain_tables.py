@@ -10,6 +10,8 @@ from benchmark.report.text import names
 
 @dataclass(frozen=True)
 class PlainTable:
+    """A table whose cells are finished text, which each format only has to lay out."""
+
     title: str
     header: list[str]
     rows: list[list[str]]
@@ -20,12 +22,12 @@ class PlainTable:
 def plain_tables(
     manifest: Manifest, summary: list[RowSummary], robustness: list[Robustness]
 ) -> list[PlainTable]:
-    found = [_worst_case(manifest, robustness)]
+    tables = [_worst_case(manifest, robustness)]
     if "frontier" in manifest.layout.figures:
-        found += [_costs(manifest, *group) for group in by_surrogate(summary).items()]
-    if manifest.is_outside_check:
-        found.append(_published(manifest, summary))
-    return [plain for plain in found if plain.rows]
+        tables += [_costs(manifest, *group) for group in by_surrogate(summary).items()]
+    if manifest.quotes_another_paper:
+        tables.append(_published(manifest, summary))
+    return [table for table in tables if table.rows]
 
 
 def _worst_case(manifest: Manifest, victims: list[Robustness]) -> PlainTable:
@@ -33,22 +35,25 @@ def _worst_case(manifest: Manifest, victims: list[Robustness]) -> PlainTable:
     order = [choice.name for choice in manifest.protocol.direct_attacks if choice.name in attacks]
     lines = [
         [
-            names.model(manifest, found.victim),
-            names.number(found.clean),
-            *(names.number(found.after.get(name)) for name in order),
-            *(
-                [f"at most {found.worst.value:.1f}", names.ABSENT]
-                if found.failed_checks
-                else [names.number(found.worst.value), names.interval(found.worst)]
-            ),
+            names.model(manifest, victim.victim),
+            names.number(victim.clean),
+            *(names.number(victim.after.get(name)) for name in order),
+            *_robust_accuracy(victim),
         ]
-        for found in victims
+        for victim in victims
     ]
     return PlainTable(
         "Robust accuracy in %, under the worst attack for each image",
         ["Victim", "Clean", *(attacks[name] for name in order), "All attacks", "Interval"],
         lines,
     )
+
+
+def _robust_accuracy(victim: Robustness) -> list[str]:
+    """Return the figure and its interval. If the victim masks its gradient, it is only a bound."""
+    if victim.failed_checks:
+        return [f"at most {victim.worst.value:.1f}", names.ABSENT]
+    return [names.number(victim.worst.value), names.interval(victim.worst)]
 
 
 def _costs(manifest: Manifest, surrogate: str, rows: list[RowSummary]) -> PlainTable:
@@ -78,8 +83,8 @@ def _published(manifest: Manifest, summary: list[RowSummary]) -> PlainTable:
     lines = []
     for row in summary:
         for victim, cell in row.cells.items():
-            ours, theirs = cell.rates.get("tasr"), paper(manifest, row.info, [victim])
-            if ours and theirs is not None:
+            ours, published = cell.rates.get("tasr"), paper(manifest, row.info, [victim])
+            if ours and published is not None:
                 low, high = names.bounds(ours, 1)
                 lines.append(
                     [
@@ -88,14 +93,14 @@ def _published(manifest: Manifest, summary: list[RowSummary]) -> PlainTable:
                         f"{names.model(manifest, victim)}",
                         names.number(ours.value),
                         names.interval(ours, 1),
-                        names.number(theirs),
-                        "inside" if low <= theirs <= high else "outside",
+                        names.number(published),
+                        "inside" if low <= published <= high else "outside",
                     ]
                 )
-    inside, level = sum(line[-1] == "inside" for line in lines), names.level(manifest)
+    inside, level = [line[-1] for line in lines].count("inside"), names.level(manifest)
     return PlainTable(
         f"Published figures inside our {level} interval: {inside} of {len(lines)}",
-        ["Attack", "Transfer", "Ours", "Interval", "Published (quoted)", "Lies"],
+        ["Attack", "Transfer", "Ours", "Interval", "Published (quoted)", "Inside or outside"],
         lines,
         labels=2,
     )

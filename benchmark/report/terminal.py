@@ -12,12 +12,12 @@ from rich.text import Text
 from benchmark.console import results
 from benchmark.report.plain_tables import PlainTable
 from benchmark.report.table import Block, Grid, Table
-from benchmark.report.text.captions import NO_PROOF
+from benchmark.report.text.captions import ROBUSTNESS_CAVEAT
 
 
 def render(table: Table) -> Group:
     notes = Layout.grid(Column(), Column(overflow="fold"), padding=(0, 1))
-    for note in (*table.notes, NO_PROOF):
+    for note in (*table.notes, ROBUSTNESS_CAVEAT):
         notes.add_row("·", Text(note))
     return Group(Text(table.title, "bold"), *map(Text, table.setup), *_body(table), Text(), notes)
 

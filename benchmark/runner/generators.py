@@ -19,7 +19,7 @@ from benchmark.runner.units.training import TrainingSet, TrainingUnit, plan_trai
 from benchmark.training.card import Card
 from benchmark.training.generator_file import read_card
 
-FEWEST_SAMPLES = 8
+MIN_SAMPLES = 8
 
 
 @dataclass
@@ -115,7 +115,7 @@ class GeneratorFinder:
         photos = sample_photos()
         pairs = zip(photos, content_digests(photos), strict=True)
         spare = {photo: content for photo, content in pairs if content not in self.scored}
-        if len(spare) < FEWEST_SAMPLES:
+        if len(spare) < MIN_SAMPLES:
             return None
         return TrainingSet(list(spare), list(spare.values()), self.protocol.size)
 

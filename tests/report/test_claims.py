@@ -53,7 +53,7 @@ def test_one_rival_that_is_ahead_breaks_a_claim_about_all():
     assert judge(OVER_ITERATIVE, run).verdict == HOLDS
     found = judge("Every generative", run)
     assert found.verdict == FAILS
-    assert "CDA 40.0%, TIM 50.0%" in found.evidence[0].contest
+    assert "CDA 40.0%, TIM 50.0%" in found.evidence[0].rates
 
 
 def test_one_surrogate_that_disagrees_breaks_a_claim():

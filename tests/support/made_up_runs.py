@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from benchmark.analysis.gallery import MOST_PAIRS, Gallery
+from benchmark.analysis.gallery import MAX_PAIRS, Gallery
 from benchmark.analysis.manifest import Manifest, ModelInfo, RowInfo
 from benchmark.analysis.run import COLUMNS, Run
 from benchmark.experiments.files import read_experiment
@@ -92,7 +92,7 @@ def made_up(
         "target_names": targets,
         "class_names": {LABEL: "goldfish", OTHER: "great white shark"},
     }
-    gallery = _gallery(rows, min(len(targets), MOST_PAIRS)) if photos else Gallery()
+    gallery = _gallery(rows, min(len(targets), MAX_PAIRS)) if photos else Gallery()
     return Run(Manifest(**defaults | fields), records[list(COLUMNS)].astype(COLUMNS), gallery)
 
 

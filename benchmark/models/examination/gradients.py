@@ -10,7 +10,7 @@ from benchmark.models.model import Model
 IMAGES, DIRECTIONS = 4, 2
 STEPS = (1e-4, 1 / 255)
 """Step sizes for finite differences. The larger suits a model that computes in low precision."""
-LARGEST_ERROR = 0.4
+MAX_ERROR = 0.4
 """The largest relative difference between the gradient and the finite differences."""
 
 
@@ -45,7 +45,7 @@ def _check_gradient(model: Classifier, images: Tensor, is_random: bool) -> list[
     if is_random:
         return []
     errors = (_gradient_error(model, images.detach(), gradient, best, worst, h) for h in STEPS)
-    return [] if any(error <= LARGEST_ERROR for error in errors) else ["wrong_gradient"]
+    return [] if any(error <= MAX_ERROR for error in errors) else ["wrong_gradient"]
 
 
 @torch.no_grad()

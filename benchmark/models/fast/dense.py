@@ -1,7 +1,10 @@
 """DenseNet's blocks, with no concatenation and no batch norm.
 
-Every layer writes into one buffer. A layer begins with relu(a·x + b), which is a·(x′ − t) for
-t = −b/a and x′ = x clamped on one side of t. The a and the t then fold into its convolution.
+Each layer writes its channels into one buffer that the whole block shares, so nothing is copied.
+
+A layer begins with batch norm and ReLU: relu(a·x + b), with an a and a b for each channel. That is
+0 on one side of the threshold t = −b/a, and a·(x − t) on the other. So it is enough to clamp x at
+t. The factor a goes into the next convolution's weights, and −a·t into its bias.
 """
 
 from typing import Any
@@ -12,7 +15,7 @@ from torch import Tensor, nn
 
 from benchmark.models.fast.packing import Kernel
 
-FAINTEST_SCALE = 1e-12
+MIN_SCALE = 1e-12
 """The smallest |a|. Some channels have a = 0 after training, and t must stay finite."""
 
 
@@ -27,19 +30,20 @@ def fuse_dense_blocks(network: nn.Module, device: torch.device, dtype: torch.dty
 
 class _Layer:
     def __init__(self, layer: Any, device: torch.device, dtype: torch.dtype) -> None:
-        norm, squeeze, grow = layer.norm1, layer.conv1, layer.conv2
+        norm, conv1x1, conv3x3 = layer.norm1, layer.conv1, layer.conv2
         scale = norm.weight / (norm.running_var + norm.eps).sqrt()
-        scale = scale.where(scale.abs() > FAINTEST_SCALE, FAINTEST_SCALE)
+        scale = scale.where(scale.abs() > MIN_SCALE, MIN_SCALE)
         # Round before computing the bias, so that a clamped channel adds exactly nothing.
         threshold = (norm.running_mean - norm.bias / scale).to(dtype)
-        weight = (squeeze.weight * scale[:, None, None]).to(dtype)
-        bias = squeeze.bias - weight.flatten(1).float() @ threshold.float()
-        self.floor = threshold.where(scale > 0, -torch.inf)[:, None, None].to(device)
-        self.ceiling = threshold.where(scale < 0, torch.inf)[:, None, None].to(device)
-        self.squeeze = Kernel(weight.to(device), bias.to(device, dtype))
-        self.grow = Kernel(grow.weight.to(device, dtype))
-        self.reads = slice(0, squeeze.in_channels)
-        self.writes = slice(squeeze.in_channels, squeeze.in_channels + grow.out_channels)
+        weight = (conv1x1.weight * scale[:, None, None]).to(dtype)
+        bias = conv1x1.bias - weight.flatten(1).float() @ threshold.float()
+        self.lowest = threshold.where(scale > 0, -torch.inf)[:, None, None].to(device)
+        self.highest = threshold.where(scale < 0, torch.inf)[:, None, None].to(device)
+        self.conv1x1 = Kernel(weight.to(device), bias.to(device, dtype))
+        self.conv3x3 = Kernel(conv3x3.weight.to(device, dtype))
+        # The channels of the block's buffer that it reads, and those that it writes.
+        self.inputs = slice(0, conv1x1.in_channels)
+        self.outputs = slice(conv1x1.in_channels, conv1x1.in_channels + conv3x3.out_channels)
 
 
 class _Block(nn.Module):
@@ -48,24 +52,25 @@ class _Block(nn.Module):
         self.layers = layers
 
     def forward(self, features: Tensor) -> Tensor:
-        output: Tensor = _Grow.apply(features, self.layers)
+        output: Tensor = _BlockFunction.apply(features, self.layers)
         return output
 
 
-class _Grow(torch.autograd.Function):
+class _BlockFunction(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, features: Tensor, layers: list[_Layer]) -> Tensor:
         count, channels, height, width = features.shape
-        buffer = features.new_empty(count, height, width, layers[-1].writes.stop).movedim(3, 1)
+        buffer = features.new_empty(count, height, width, layers[-1].outputs.stop).movedim(3, 1)
         buffer[:, :channels] = features
         saved: list[Tensor] = []
         for layer in layers:
-            clamped = buffer[:, layer.reads].clamp(layer.floor, layer.ceiling)
-            hidden = layer.squeeze.convolve(clamped, relu=True)
-            buffer[:, layer.writes] = layer.grow.convolve(hidden)
+            clamped = buffer[:, layer.inputs].clamp(layer.lowest, layer.highest)
+            hidden = layer.conv1x1.convolve(clamped, relu=True)
+            buffer[:, layer.outputs] = layer.conv3x3.convolve(hidden)
             if features.requires_grad:
-                # Turn it into the ReLU's mask in place, while it is still in the CPU's cache.
-                saved += clamped.eq_(buffer[:, layer.reads]), hidden
+                # In place, while `clamped` is still in the CPU's cache.
+                relu_mask = clamped.eq_(buffer[:, layer.inputs])
+                saved += relu_mask, hidden
         context.layers = layers
         context.save_for_backward(*saved)
         return buffer
@@ -74,8 +79,10 @@ class _Grow(torch.autograd.Function):
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
         total, saved = gradient.clone(memory_format=torch.channels_last), [*context.saved_tensors]
         for layer in reversed(context.layers):
-            hidden, passed = saved.pop(), saved.pop()
-            grown = layer.grow.convolve(total[:, layer.writes], backwards=True)
-            grown = torch.ops.aten.threshold_backward(grown, hidden, 0)
-            total[:, layer.reads].addcmul_(layer.squeeze.convolve(grown, backwards=True), passed)
-        return total[:, context.layers[0].reads], None
+            hidden, relu_mask = saved.pop(), saved.pop()
+            hidden_gradient = layer.conv3x3.convolve(total[:, layer.outputs], backwards=True)
+            hidden_gradient = torch.ops.aten.threshold_backward(hidden_gradient, hidden, 0)
+            total[:, layer.inputs].addcmul_(
+                layer.conv1x1.convolve(hidden_gradient, backwards=True), relu_mask
+            )
+        return total[:, context.layers[0].inputs], None

@@ -21,7 +21,7 @@ GIVEN = "given"
 """The row of `benchmark score`. It has no published settings to compare with."""
 MOST_TARGETS_NAMED = 8
 NO_LABELS = "Without a label for each image, only targeted success is given."
-NO_PROOF = (
+ROBUSTNESS_CAVEAT = (
     "Low transfer is no proof of robustness: an attacker with a model's weights, or with queries "
     "to it, can do far better."
 )
@@ -110,14 +110,17 @@ def generators(manifest: Manifest, rows: Iterable[RowInfo]) -> list[str]:
 
 def changes(manifest: Manifest, rows: Iterable[RowInfo]) -> list[str]:
     """Return notes on changed settings. Attacks with the same changes share a note."""
-    theirs = [row for row in rows if base_of(row.attack) not in (OUR_METHOD, GIVEN)]
-    attacks = grouped(
-        (change, row.title) for row in theirs for change in names.unlabelled_settings(row)
-    )
-    shared = grouped((join(titles), change) for change, titles in attacks.items())
+    users = {a.name for a in manifest.protocol.attacks if a.reference == base_of(a.name)}
     # To repeat another paper's table, settings are changed to match its authors' code.
-    whose = "our default" if manifest.is_outside_check else "the authors'"
-    return [f"Changed from {whose} {who}: {', '.join(what)}." for who, what in shared.items()]
+    built_in = "our default" if manifest.quotes_another_paper else "the authors'"
+    attacks = grouped(
+        (("the default" if row.attack in users else built_in, change), row.title)
+        for row in rows
+        if base_of(row.attack) not in (OUR_METHOD, GIVEN)
+        for change in names.unlabelled_settings(row)
+    )
+    shared = grouped((f"{whose} {join(who)}", change) for (whose, change), who in attacks.items())
+    return [f"Changed from {who}: {', '.join(what)}." for who, what in shared.items()]
 
 
 def _means(manifest: Manifest, summary: list[RowSummary]) -> list[str]:

@@ -20,7 +20,7 @@ VERDICTS = {
     Verdict.NOT_SETTLED: "Not settled",
     Verdict.NOT_MEASURED: "Not measured",
 }
-METHOD = (
+VERDICT_RULE = (
     "Each line compares two rates on the same images, and shows the comparison least favourable to "
     "the claim. A claim holds if every interval lies above zero, and doesn't if any lies below. "
     "A comparison of generators is not settled until each has converged: the last doubling of its "
@@ -31,7 +31,8 @@ METHOD = (
 
 @dataclass(frozen=True)
 class Evidence:
-    contest: str
+    rates: str
+    """The two attacks that are compared, each with its rate."""
     lead: Rate
     result: str
     quoted_lead: float | None
@@ -50,7 +51,7 @@ class Judgement:
     evidence: list[Evidence]
 
     @property
-    def gap(self) -> str:
+    def why_no_evidence(self) -> str:
         return "" if self.evidence else "Its run lacks an attack or the victims that it needs."
 
 
@@ -96,9 +97,9 @@ def _evidence(claim: Claim, finding: Finding) -> Evidence:
     else:
         quoted = claim.quoted if first is None else f"{first:.1f}% on the same victims"
     start = names.crafted_on(manifest, finding.surrogate)
-    contest = f"{ahead} {found.rates[0]:.1f}%, {behind} {found.rates[1]:.1f}%"
+    rates = f"{ahead} {found.rates[0]:.1f}%, {behind} {found.rates[1]:.1f}%"
     return Evidence(
-        contest=names.heading(f"{start}: {contest}" if start else contest),
+        rates=names.heading(f"{start}: {rates}" if start else rates),
         lead=found.lead,
         result=f"{signed(found.lead.value)} points "
         f"({names.level(manifest)} interval {names.signed_interval(found.lead, 1)})",

@@ -81,7 +81,7 @@ def mean(manifest: Manifest, panel: Panel) -> str:
 
 def quoted(manifest: Manifest) -> str:
     """The word that marks a quoted figure. In a report, 'paper' alone means the LFAA paper."""
-    return "published" if manifest.is_outside_check else "paper"
+    return "published" if manifest.quotes_another_paper else "paper"
 
 
 def category(manifest: Manifest, index: int) -> str:
@@ -125,8 +125,8 @@ def join(names: Iterable[str]) -> str:
     return f"{', '.join(most)} and {last}" if most else last
 
 
-def grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
-    groups: dict[str, list[str]] = {}
+def grouped[Key](pairs: Iterable[tuple[Key, str]]) -> dict[Key, list[str]]:
+    groups: dict[Key, list[str]] = {}
     for key, value in pairs:
         groups.setdefault(key, []).append(value)
     return groups

@@ -1,6 +1,6 @@
 """The images that a run keeps for its report."""
 
-from benchmark.analysis.gallery import MOST_PAIRS, Gallery
+from benchmark.analysis.gallery import MAX_PAIRS, Gallery
 from benchmark.data.photos import png
 from benchmark.runner.plan import Plan
 
@@ -13,7 +13,7 @@ def make_gallery(plan: Plan) -> Gallery:
     for index, pair in enumerate(plan.selection.pairs):
         firsts.setdefault(pair.target, index)
     files = {}
-    for index in list(firsts.values())[:MOST_PAIRS]:
+    for index in list(firsts.values())[:MAX_PAIRS]:
         shard, place = places[index]
         one = slice(place, place + 1)
         files[Gallery.name(index)] = png(shards[shard].pixels(one)[0])

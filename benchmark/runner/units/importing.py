@@ -1,4 +1,4 @@
-"""The unit that takes in one shard of images crafted by other code, and checks their budget."""
+"""The unit that takes in one shard of images crafted by other code, and checks them against ε."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

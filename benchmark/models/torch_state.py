@@ -7,17 +7,19 @@ from typing import Any
 import torch
 from torch.backends import cuda, cudnn, mkldnn
 
-PRECISION_FLAGS: tuple[Any, ...] = cudnn.conv, cudnn.rnn, cuda.matmul, mkldnn.conv, mkldnn.matmul  # type: ignore[attr-defined]
+MATMUL_AND_CPU_FLAGS: tuple[Any, ...] = cuda.matmul, mkldnn.conv, mkldnn.matmul  # type: ignore[attr-defined]
+PRECISION_FLAGS: tuple[Any, ...] = cudnn.conv, cudnn.rnn, *MATMUL_AND_CPU_FLAGS  # type: ignore[attr-defined]
 """Each has an `fp32_precision`, with which its kernels may round fp32 to TF32 or bf16."""
 
 
 def use_true_fp32(device: torch.device) -> None:
     """Turn off TF32 and bf16 rounding in fp32 kernels, and make cuDNN deterministic."""
-    # PyTorch refuses to read its older flags while they disagree with the newer ones.
+    # PyTorch has older flags (`allow_tf32`, the matmul precision) and newer ones
+    # (`fp32_precision`). It refuses to read the older while they disagree, so both are set.
     torch.set_float32_matmul_precision("highest")
     if device.type == "cuda":
         cudnn.allow_tf32, cudnn.deterministic = False, True
-    for flag in PRECISION_FLAGS if device.type == "cuda" else PRECISION_FLAGS[2:]:
+    for flag in PRECISION_FLAGS if device.type == "cuda" else MATMUL_AND_CPU_FLAGS:
         flag.fp32_precision = "ieee"
 
 
@@ -46,7 +48,7 @@ def default_torch_state() -> Iterator[None]:
 
 
 def _restore_precision(flag: Any, value: str) -> None:
-    """Restore a flag. If it inherited its value from a more general flag, it still does."""
+    """Restore a flag. Try "none" first, with which it follows a more general flag as by default."""
     if flag.fp32_precision != value:
         flag.fp32_precision = "none"
     if flag.fp32_precision != value:
