@@ -15,23 +15,25 @@ FORMAT = 3
 class ModelInfo(Settings):
     title: str
     origin: str
+    """A timm tag, the name that a user gave, or a defense's description."""
     sha256: str | None = None
     reason: str = ""
     """Why its weights are unavailable."""
     same_weights: tuple[str, ...]
-    """The models of the run that have its weights, itself among them."""
+    """Itself and, if it is a surrogate, the run's other models that have its weights."""
     backbone: str = ""
     """For a defense, the classifier behind it."""
     notes: tuple[str, ...] = ()
     """How a defense differs from its authors', or what a user's model does that others don't."""
     failed_checks: tuple[str, ...] = ()
-    """Those checks for gradient masking that need no attack."""
+    """The checks for gradient masking that it failed, among those that need no attack."""
 
 
 class UnpairedImage(Settings):
-    """An image whose label is its only target. It isn't attacked, so it has no record."""
+    """An image whose only target is its label. It isn't attacked, so predictions.csv omits it."""
 
     content: str
+    """The hash of its pixels."""
     label: int
     predictions: dict[str, int]
     """Each model's prediction for the clean image."""
@@ -49,6 +51,8 @@ class DirectResult(Settings):
 
 
 class RowInfo(Settings):
+    """A row of the results table: one attack on one surrogate."""
+
     surrogate: str
     """`NO_SURROGATE` for images that were made without one."""
     attack: str
@@ -67,7 +71,8 @@ class RowInfo(Settings):
     crafting_tflop: float | None = None
     """The TFLOP of all networks in crafting all of the run's pairs."""
     generators: tuple[dict[str, Any], ...] = ()
-    """Each generator's card, with its file's hash and unlearned classes. `photos` is a count."""
+    """Each generator file's metadata (its card), with the file's `sha256` and the `unlearned`
+    targets, on which training failed. The list of training `photos` is replaced by its length."""
 
 
 class Manifest(Settings):
@@ -85,7 +90,9 @@ class Manifest(Settings):
     images: dict[str, str]
     """Each image's content hash, by name."""
     set_size: int
+    """The number of images in the whole set, of which the run may use a part."""
     pairs: int
+    """The number of pairs of image and target that were attacked."""
     left_out: int
     """The number of pairs that were skipped because the target is the image's label."""
     unpaired: dict[str, UnpairedImage] = Field(default_factory=dict)
@@ -96,6 +103,7 @@ class Manifest(Settings):
     """The names of the labels and predictions that the gallery shows."""
     layout: Layout = Layout()
     quoted: Quoted | None = None
+    """Published success rates, to show beside the measured ones."""
 
     @property
     def quotes_another_paper(self) -> bool:

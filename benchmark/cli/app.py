@@ -19,6 +19,7 @@ from benchmark.console import say
 from benchmark.errors import BenchmarkError
 
 INTERRUPTED = 130
+"""The status that Typer returns after Ctrl-C."""
 
 app = typer.Typer(
     help="Measure how well targeted attacks transfer. Start with: benchmark run --table 2",

@@ -23,7 +23,7 @@ def check(
         str | None,
         Option(
             help="suite: did an attack get weaker? model: did a victim get easier to attack? "
-            "By default suite, or model with --require.",
+            "The default is model with --require, and suite otherwise.",
             metavar="NAME",
         ),
     ] = None,
@@ -42,7 +42,8 @@ def check(
     from benchmark.gate.result import CheckResult, check_run
 
     gate = gate or ("model" if require else "suite")
-    check_writable(folder := out or run)
+    folder = out or run
+    check_writable(folder)
     files = {folder / CHECK_JSON: json.render, folder / CHECK_XML: junit.render}
     for path in files:
         path.unlink(missing_ok=True)  # So an interrupted check can't leave an old pass behind.

@@ -23,7 +23,7 @@ class Checkpoint:
     address: str
     """Where its authors publish it."""
     build: Callable[[], nn.Module]
-    rename: Callable[[str], str] = str
+    rename: Callable[[str], str] = str  # By default, keys are unchanged.
     """Maps a key of this project's network to its key in the file."""
     background_head: str | None = None
     """The file's name for a layer whose first row is a background class, which we drop."""
@@ -45,7 +45,7 @@ class Checkpoint:
     def layout(self) -> dict[str, tuple[int, ...]]:
         """The shape of each tensor that the file must hold."""
         return {
-            key: (len(tensor) + self._spare_rows(key), *tensor.shape[1:])
+            key: (len(tensor) + self._background_rows(key), *tensor.shape[1:])
             for ours, tensor in self._skeleton().state_dict().items()
             if not (key := self.rename(ours)).endswith(STEP_COUNT)
         }
@@ -53,7 +53,7 @@ class Checkpoint:
     def load(self) -> nn.Module:
         network, state = self._skeleton(), self._read()
         weights = {
-            ours: state[key][self._spare_rows(key) :].float()
+            ours: state[key][self._background_rows(key) :].float()
             for ours in network.state_dict()
             if (key := self.rename(ours)) in state
         }
@@ -64,8 +64,8 @@ class Checkpoint:
         with torch.device("meta"):
             return self.build()
 
-    def _spare_rows(self, key: str) -> int:
-        return int(key.rpartition(".")[0] == self.background_head)
+    def _background_rows(self, key: str) -> int:
+        return 1 if key.rpartition(".")[0] == self.background_head else 0
 
     def _read(self) -> dict[str, Tensor]:
         if reason := missing_files([self]):
@@ -75,7 +75,7 @@ class Checkpoint:
         except BadCheckpoint as error:
             raise self._refusal(error.fault) from error
         state = {key: value for key, value in content.items() if not key.endswith(STEP_COUNT)}
-        for key in {**self.layout, **state}:
+        for key in {**self.layout, **state}:  # The expected keys, and then any others.
             if fault := _fault(state.get(key), self.layout.get(key)):
                 raise self._refusal(f"isn't the authors' network ({key!r} {fault})")
         return state

@@ -8,7 +8,7 @@ from torch import Tensor
 from benchmark.defenses.defended import Defended
 from benchmark.defenses.defense import Defense
 from benchmark.defenses.nips_r3_views import take_views
-from benchmark.defenses.randomness import generators
+from benchmark.defenses.randomness import image_rngs
 from benchmark.models.classifier import Classifier
 from benchmark.settings import Settings
 
@@ -47,7 +47,7 @@ class NipsR3(Defense[Settings]):
 
     def defend(self, classifiers: Sequence[Classifier]) -> Classifier:
         def score(pixels: Tensor) -> Tensor:
-            views = take_views(pixels, generators(pixels, self.run.seed))
+            views = take_views(pixels, image_rngs(pixels, self.run.seed))
             if not self.is_ensemble:  # That view is cropped for VGG, which isn't used here.
                 views["small"] = F.interpolate(views["small"], pixels.shape[-2:], mode="bilinear")
             logits = [

@@ -11,7 +11,7 @@ from benchmark.defenses.defended import Defended
 from benchmark.defenses.defense import Defense
 from benchmark.defenses.nrp_purifiers import large_purifier, small_purifier
 from benchmark.defenses.pixels import to_pixels
-from benchmark.defenses.randomness import generators, normal_like
+from benchmark.defenses.randomness import image_rngs, normal_like
 from benchmark.errors import BenchmarkError
 from benchmark.models.classifier import Classifier
 from benchmark.settings import Settings
@@ -58,7 +58,7 @@ class NRP(Defense[NRPSettings]):
         def score(pixels: Tensor) -> Tensor:
             images = pixels / 255
             if self.settings.dynamic:
-                noise = NOISE * normal_like(images, generators(pixels, self.run.seed))
+                noise = NOISE * normal_like(images, image_rngs(pixels, self.run.seed))
                 images = (images + noise.clamp(-NOISE_LIMIT, NOISE_LIMIT)).clamp(0, 1)
             purified = in_pieces(purifier, images)
             if not purified.isfinite().all():  # Rounding to 8 bits would hide the NaN.

@@ -10,7 +10,7 @@ from benchmark.files import seed_of
 from benchmark.models.weights import tensor_digest
 
 
-def generators(pixels: Tensor, seed: int) -> list[Generator]:
+def image_rngs(pixels: Tensor, seed: int) -> list[Generator]:
     """Return a random generator for each image, seeded by `seed` and the image's bytes."""
     return [np.random.default_rng(seed_of(seed, tensor_digest([image]))) for image in pixels.cpu()]
 

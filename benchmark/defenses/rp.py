@@ -12,7 +12,7 @@ from benchmark.defenses.batches import Array
 from benchmark.defenses.defended import Defended
 from benchmark.defenses.defense import Defense
 from benchmark.defenses.pixels import SIDE, sample
-from benchmark.defenses.randomness import generators
+from benchmark.defenses.randomness import image_rngs
 from benchmark.models.classifier import Classifier
 from benchmark.settings import Settings
 
@@ -44,7 +44,7 @@ class RP(Defense[RPSettings]):
         [classifier], draws = classifiers, self.settings.draws
 
         def score(pixels: Tensor) -> Tensor:
-            images, randoms = pixels / 255, generators(pixels, self.run.seed)
+            images, randoms = pixels / 255, image_rngs(pixels, self.run.seed)
             logits = torch.stack(
                 [classifier(resize_and_pad(images, randoms)) for _ in range(draws)]
             )

@@ -36,7 +36,7 @@ class Protocol(Settings):
     surrogates: tuple[str, ...] = Field(min_length=1)
     victims: tuple[str, ...] = Field(min_length=1)
     stand_ins: dict[str, str] = Field(default_factory=dict)
-    """For a model, another to add beside it if its weights can't be downloaded."""
+    """Maps a model to the substitute that is added if the model's weights can't be downloaded."""
     defenses: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """The settings of each defense that the victims use."""
     classes: tuple[str, ...] = ()
@@ -49,7 +49,8 @@ class Protocol(Settings):
     """With None, the whole set."""
     targets: tuple[int, ...]
     assignment: Literal["rotate", "all", "random", "own"] = "rotate"
-    """Each image gets the next target in turn, all of them, a random one, or its label table's."""
+    """How images get targets. `rotate`: the next of `targets` in turn. `all`: every one.
+    `random`: a random one. `own`: the one that the label table gives for the image."""
 
     eps: Annotated[int, BeforeValidator(grey_levels)] = 16
     size: int = Field(224, ge=24, le=2048)
@@ -57,7 +58,7 @@ class Protocol(Settings):
     crop: bool = True
     """Whether an image is cut to its central square. If not, `size` is its shorter side."""
     resize: bool = True
-    """Whether a model sees each image resized to its own size."""
+    """Whether each image is resized to a model's input size before that model sees it."""
     seed: int = Field(0, ge=0, lt=2**63)
 
     train_data: str | None = None
@@ -81,7 +82,7 @@ class Protocol(Settings):
         return tuple(dict.fromkeys(values))
 
     def non_default_settings(self) -> list[str]:
-        """Return only those that make every row differ from the paper's."""
+        """Return the changed settings that make all results incomparable with the paper's."""
         changed = super().non_default_settings()
         return [text for text in changed if text.startswith(("eps=", "size=", "crop=", "resize="))]
 
@@ -91,6 +92,7 @@ class Protocol(Settings):
 
     @property
     def rows(self) -> slice:
+        """The part of the image set that the run uses."""
         if self.images is None:
             return slice(0, self.max_images)
         start, _, stop = self.images.rpartition(":")

@@ -25,9 +25,9 @@ def adapt(library_attack: Any, name: str) -> type[Attack]:
         fast_surrogate = True
 
         def craft(self, model: Surrogate, batch: Batch) -> Tensor:
-            if batch.eps == 0:  # Several of them divide by it.
+            if batch.eps == 0:  # Several of the library's attacks divide by ε.
                 return batch.images
-            attack = library_attack(model, **{str(eps_argument): batch.eps}, **dict(self))
+            attack = library_attack(model, **{str(eps_argument): batch.eps}, **self.model_dump())
             attack.set_mode_targeted_by_label(quiet=True)
             images: Tensor = attack(batch.images, batch.targets)
             return images
@@ -36,7 +36,7 @@ def adapt(library_attack: Any, name: str) -> type[Attack]:
             return int(getattr(self, "steps", 1))
 
     settings: dict[str, Any] = {
-        key: (_kind(argument.default), argument.default)
+        key: (_setting_type(argument.default), argument.default)
         for key, argument in arguments.items()
         if key not in ("model", "norm", eps_argument)
     }
@@ -47,7 +47,7 @@ def _is_targeted(library_attack: Any) -> bool:
     return "targeted" in library_attack(nn.Linear(1, 1)).supported_mode
 
 
-def _kind(default: object) -> Any:
+def _setting_type(default: object) -> Any:
     """Return a setting's type. A default of 0 or 1 doesn't mean that it must be an integer."""
     if type(default) is int and default < 2:
         return int | float

@@ -4,5 +4,5 @@ WITH_BACKGROUND = 1001
 
 
 def classes_of(outputs: int) -> tuple[int, list[str]]:
-    """Return the number of classes for this many outputs, and any note for the model's column."""
+    """Return the number of classes for this many outputs, and any note for the results table."""
     return (outputs - 1, ["background dropped"]) if outputs == WITH_BACKGROUND else (outputs, [])

@@ -24,12 +24,16 @@ def rank() -> tuple[int, int]:
 
 
 def perform(units: Sequence[Unit]) -> Events:
-    """Get all of `units` into the store: first those that are free, then by waiting for others."""
+    """Compute the `units` that the store lacks, and yield their progress.
+
+    The first pass skips units that another process has locked. The second waits for each lock.
+    """
     index, processes = rank()
     # Each process starts at a different unit, so that it loads few models.
     start = len(units) * index // processes
     pending = [unit for unit in (*units[start:], *units[:start]) if not unit.done]
-    at_once = min([math.ceil(len(pending) / processes), *(unit.at_once for unit in pending)])
+    units_per_process = math.ceil(len(pending) / processes)
+    at_once = min(units_per_process, min((unit.at_once for unit in pending), default=1))
     prefetched: dict[Unit, Future[Tensor]] = {}
 
     def compute(unit: Unit, following: Unit | None, wait: bool) -> Events:
@@ -37,7 +41,7 @@ def perform(units: Sequence[Unit]) -> Events:
             if unit.done:
                 yield unit, Progress(1, resumed=True, finished=True)
             elif not claimed:
-                pending.append(unit)
+                pending.append(unit)  # For the second pass.
             else:
                 pixels = prefetched[unit].result() if unit in prefetched else unit.pixels()
                 prefetched.clear()
@@ -53,7 +57,7 @@ def perform(units: Sequence[Unit]) -> Events:
             jobs = (
                 compute(unit, following, wait) for unit, following in zip_longest(queue, queue[1:])
             )
-            # Two processes that each held one unit while waiting for another would never finish.
+            # Wait for one unit at a time: holding a lock while waiting for another can deadlock.
             yield from _take_turns(jobs, 1 if wait else at_once)
 
 
@@ -67,7 +71,8 @@ def _take_turns(jobs: Iterator[Events], at_once: int) -> Events:
                 running.rotate(-1)
             else:
                 running.popleft()
-                running.extend(islice(jobs, 1))
+                if next_job := next(jobs, None):
+                    running.append(next_job)
     finally:  # After an error, the other jobs must release their locks.
         for job in running:
             job.close()

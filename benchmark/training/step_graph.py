@@ -15,7 +15,10 @@ STEPS_BEFORE_CAPTURE = 3
 
 
 class StepGraph:
-    """Each one has a stream of its own, so the steps of several generators run at the same time."""
+    """Captures a training step as a CUDA graph, and replays it.
+
+    Each instance has its own CUDA stream, so several generators can train at the same time.
+    """
 
     def __init__(self, step: Callable[[Tensor], int], device: torch.device) -> None:
         """`step` takes the factor on the learning rate, and returns its number of images."""
@@ -23,10 +26,14 @@ class StepGraph:
         self.lr_scale = torch.zeros((), device=device)
         self.graph: torch.cuda.CUDAGraph | None = None
         self.key: Hashable = None
-        self.steps = self.images = 0
+        self.steps = 0  # Since `key` last changed.
+        self.images = 0  # In one step. A replay returns nothing, so this is kept from before.
 
     def __call__(self, lr_scale: float, key: Hashable) -> int:
-        """Start a step, and don't wait for its end. A new `key` needs a new graph."""
+        """Start a step without waiting for its end, and return its number of images.
+
+        `key` has the values that a graph holds fixed. When it changes, the step is captured again.
+        """
         self.stream.synchronize()
         self.stream.wait_stream(torch.cuda.current_stream())
         if key != self.key:
