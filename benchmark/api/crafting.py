@@ -5,11 +5,11 @@ import torch
 from torch import Tensor
 
 from benchmark.api.images import ClassOrClasses, as_classes, as_photos, as_pixels
-from benchmark.api.job import Job
 from benchmark.api.objects import AttackLike, ModelLike, attack_name, model_name
 from benchmark.api.progress import ProgressBar
 from benchmark.errors import BenchmarkError
 from benchmark.experiments.files import read_command
+from benchmark.experiments.loading import load_protocol
 from benchmark.experiments.protocol import NO_SURROGATE
 from benchmark.models.torch_state import default_torch_state
 from benchmark.runner.context import RunContext
@@ -49,11 +49,14 @@ def craft(
         "surrogates": [surrogate],
         "victims": [surrogate],
         "eps": eps,
-        "size": size,
         "seed": seed,
         "train_data": train_data and str(train_data),
     }
-    protocol = Job.create(context, read_command("craft"), "standard", options).protocol
+    protocol = load_protocol(
+        read_command("craft"), "standard", options, (), lambda _: model.classes, context.attacks
+    )
+    # The caller's images aren't resized, so the limits of --size don't apply.
+    protocol = protocol.model_copy(update={"size": size})
     resolved = ResolvedAttack.of(protocol.attacks[0], targets.unique().tolist(), context.attacks)
     if not resolved.instance.needs_surrogate:
         protocol = protocol.model_copy(update={"surrogates": (NO_SURROGATE,)})

@@ -11,7 +11,7 @@ CHOICE_OF_PAIRS = {"targets", "assignment"}
 """Fields that are reported only if the runs have different pairs of image and target."""
 NAMES_AND_PATHS = {"data", "images", "max_images", "train_data", "max_train_images", "generators"}
 """Fields that hold names or paths. The things that they name are compared instead."""
-MOST_NAMED = 3
+MAX_NAMED = 3
 
 
 def differences(run: Side, baseline: Side, gate: str) -> list[str]:
@@ -188,5 +188,5 @@ def _only_in_one(kind: str, run: Iterable[str], baseline: Iterable[str]) -> Iter
 
 def _some(images: Iterable[str]) -> str:
     names = list(dict.fromkeys(images))
-    rest = len(names) - MOST_NAMED
-    return ", ".join(names[:MOST_NAMED]) + (f" and {rest} more" if rest > 0 else "")
+    rest = len(names) - MAX_NAMED
+    return ", ".join(names[:MAX_NAMED]) + (f" and {rest} more" if rest > 0 else "")

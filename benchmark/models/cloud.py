@@ -11,7 +11,7 @@ from benchmark.models.model import Model
 from benchmark.plugins import import_extra
 
 NAME = "google-cloud-vision"
-MOST_LABELS = 10
+MAX_LABELS = 10
 TIMEOUT_SECONDS = 60
 
 
@@ -35,7 +35,7 @@ class CloudVision(Model):
         """Make one paid request. It isn't retried, so the user pays only what was announced."""
         try:
             reply = self.client.label_detection(
-                {"content": png}, max_results=MOST_LABELS, retry=None, timeout=TIMEOUT_SECONDS
+                {"content": png}, max_results=MAX_LABELS, retry=None, timeout=TIMEOUT_SECONDS
             )
             failure = reply.error.message or reply.error.code
         except Exception as error:  # Credentials, network and service raise different errors.

@@ -17,13 +17,13 @@ START = r"""% Compile this file as it is, or \input it after \usepackage{booktab
 \begin{document}\def\benchmarkend{\end{document}}
 \fi
 """
-MOST_ROWS = 16
+MAX_ROWS = 16
 """The most rows in one float. A longer table gets a float for each block, to fit on a page."""
 ESCAPES = {
     **{sign: f"{{{sign}}}" for sign in "[]*-"},  # They would be options of \\, or join as dashes.
-    **{"|": r"\textbar{}", "`": r"\`{}", '"': r"\texttt{\char34}"},
+    **{"–": "{--}", "|": r"\textbar{}", "`": r"\`{}", '"': r"\texttt{\char34}"},
 }
-"""ASCII characters that pylatexenc leaves alone, and that LaTeX would print as something else."""
+"""Characters that pylatexenc leaves alone though LaTeX prints them wrongly, and the en dash."""
 PRINTABLE = re.compile(
     "[ -~ßæÆøØłŁα-ωΓΔΘΛΞΠΣΦΨΩ‘’“”–—…−×±→∞≤≥·]"
     "|[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]"
@@ -68,7 +68,7 @@ def _floats(title: str, table: Table) -> Iterator[str]:
 
 
 def _parts(grid: Grid) -> list[list[Block]]:
-    short = sum(len(block.rows) for block in grid.blocks) <= MOST_ROWS
+    short = sum(len(block.rows) for block in grid.blocks) <= MAX_ROWS
     return [grid.blocks] if short else [[block] for block in grid.blocks]
 
 
@@ -118,8 +118,8 @@ def _small(text: str) -> str:
 
 def _escape(text: str) -> str:
     letters = unicodedata.normalize("NFC", " ".join(text.split()).replace(" '", " ‘"))
-    # A single hyphen needs no braces, and the file is easier to edit without them.
-    return re.sub(r"(?<=\w)\{-\}(?=\w)", "-", "".join(map(_letter, letters)))
+    # A dash within a word or a range needs no braces, and the file is easier to edit without them.
+    return re.sub(r"(?<=\w)\{(--?)\}(?=\w)", r"\1", "".join(map(_letter, letters)))
 
 
 def _letter(letter: str) -> str:

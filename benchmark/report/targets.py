@@ -9,7 +9,7 @@ from benchmark.report.figures import svg
 from benchmark.report.figures.svg import Axis, Chart, Point, Series
 from benchmark.report.table import Block, Column, Grid, Table, TableCell, TableRow
 from benchmark.report.text import names
-from benchmark.report.text.captions import MOST_TARGETS_NAMED
+from benchmark.report.text.captions import MAX_TARGETS_NAMED
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class _Group:
 def success_by_target(table: Table, results: PairResults) -> tuple[Grid | None, list[Chart]]:
     targets = sorted(set(results.targets.tolist()))
     groups = _groups(table, results) if len(targets) > 1 else []
-    if not groups or len(targets) > MOST_TARGETS_NAMED:
+    if not groups or len(targets) > MAX_TARGETS_NAMED:
         return None, [_ranking(group, len(targets), table.manifest.pairs) for group in groups]
     columns = [
         Column(names.category(table.manifest, target), f"n = {(results.targets == target).sum()}")

@@ -211,7 +211,7 @@ def test_a_sliver_of_an_image_is_refused_before_it_is_enlarged(tmp_path):
 def test_the_nips_layout(shared):
     photos = open_set(str(shared / "data/nips2017"), "val", 0)
     assert len(photos) == 500
-    assert photos[0][1:] == ("images/0c7ac4a8c9dfa802.png", 305, 778)
+    assert photos[0][1:4] == ("images/0c7ac4a8c9dfa802.png", 305, 778)
 
 
 @pytest.mark.parametrize("root", ["", "ILSVRC/Data/CLS-LOC"])

@@ -37,7 +37,7 @@ def site(tmp_path, monkeypatch):
 
 def test_nips2017_is_downloaded_once(site):
     photos = open_set("nips2017", "val", 0)
-    assert [photo[1:] for photo in photos] == [("images/01.png", 1, 2), ("images/00.png", 0, 3)]
+    assert [photo[1:4] for photo in photos] == [("images/01.png", 1, 2), ("images/00.png", 0, 3)]
     (site / "set.zip").unlink()
     assert open_set("nips2017", "val", 0) == photos
 

@@ -39,9 +39,9 @@ def test_folding_keeps_the_function_and_the_original(architecture, unfolded):
     torch.testing.assert_close(fast(images), plain(images), atol=1e-3, rtol=1e-3)
 
 
-@pytest.mark.parametrize("name", [n for n in CATALOGUE if not n.endswith(("adv", "ens"))])
-def test_sealing_keeps_the_function_of_every_network_in_the_catalogue(name):
-    network = made_up(CATALOGUE[name].tag, num_classes=4, **SLIM.get(name[:3], {}))
+@pytest.mark.parametrize("tag", [*(entry.tag for entry in CATALOGUE.values()), "resnext50_32x4d"])
+def test_fusing_keeps_the_function_of_every_network_in_the_catalogue_and_of_hgds(tag):
+    network = made_up(tag, num_classes=4, **SLIM.get(tag[:3], {}))
     plain, images = Classifier(network), torch.rand(1, 3, 80, 80)
     found, expected = tuned(plain, CPU, torch.float32, fused=True)(images), plain(images)
     assert (found - expected).norm() < 1e-3 * expected.norm()

@@ -50,6 +50,7 @@ def test_no_graph_is_collected_during_a_capture_and_a_failed_one_drops_its_pool(
 
     monkeypatch.setattr(graphs, "CALLS_BEFORE_CAPTURE", 1)
     monkeypatch.setattr(torch.cuda, "synchronize", lambda: None)
+    monkeypatch.setattr(torch.cuda, "is_current_stream_capturing", lambda: False)
     monkeypatch.setattr(torch.cuda, "graph_pool_handle", lambda: next(pools))
     monkeypatch.setattr(torch.cuda, "make_graphed_callables", capture)
     graphs.replay_as_graphs(network := torch.nn.ReLU())

@@ -253,11 +253,9 @@ def test_success_by_target_is_a_table_for_a_few_and_a_chart_for_many():
 
 def test_the_gallery_shows_the_first_pairs_whether_or_not_they_succeed():
     run = made_up({"dim": 0, "lfaa": 100}, victims=SIX[1:2], photos=True)
-    (plate,) = Report([run]).sections["run"].plates
-    assert [title for title, _ in plate.strips] == [
-        f"goldfish → {t}" for t in runs.TARGETS.values()
-    ]
-    _, failed, succeeded = plate.strips[1][1]
+    (grid,) = Report([run]).sections["run"].image_grids
+    assert [title for title, _ in grid.strips] == [f"goldfish → {t}" for t in runs.TARGETS.values()]
+    _, failed, succeeded = grid.strips[1][1]
     assert not failed.answers[0][2]
     assert succeeded.answers == [("DenseNet-121", "sea lion", True)]
     assert "<img" not in render("html", replace(run, gallery=Gallery()))
@@ -290,7 +288,7 @@ def test_a_users_text_stays_text(tmp_path):
 @pytest.mark.parametrize("included", [False, True])
 def test_the_latex_compiles_alone_and_inside_a_paper(tmp_path, included):
     tables = render("tex", *runs.every_kind(), runs.odd_names())
-    assert r"$\varepsilon$ =\textless{}script\textgreater{}\textbar{}\_\%\$x\$ \{\'{e}\}" in tables
+    assert r"=\ensuremath{<}script\ensuremath{>}\textbar{}\_\%\$x\$ \{\'e\}" in tables
     (tmp_path / "tables.tex").write_text(tables, "ascii")
     (tmp_path / "paper.tex").write_text(
         r"\documentclass{article}\usepackage{booktabs,graphicx}"

@@ -113,7 +113,7 @@ def test_craft_returns_every_image_and_caches_none(photos):
 
 
 def test_run_takes_functions_attacks_and_modules(toy):
-    surrogate, attacks = tinted(), [nudge, MIFGSM(steps=2), MIFGSM(steps=10), "tim"]
+    surrogate, attacks = tinted(), [nudge, MIFGSM(steps=1, step=0.01), MIFGSM(steps=10), "tim"]
     models = {"surrogates": [surrogate], "victims": [surrogate, sharper()]}
     summary = run("toy.toml", out="out", attacks=attacks, targets=[0], **models)
     cells = summary.query("victim == 'python:Tint-2'").set_index("attack")

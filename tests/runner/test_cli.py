@@ -69,7 +69,7 @@ TRAIN = "train --train-data sample --out g.safetensors"
         (f"{TABLE_2} --surrogate none", "--surrogate"),
         (f"{TABLE_2} --victim google-cloud-vision", "benchmark score"),
         (f"{TABLE_2} --set rp.draws=2", "to configure"),
-        (f"{TABLE_2} --set recipe=wide", "narrow"),
+        (f"{TABLE_2} --set recipe=thin", "narrow"),
         (f"{TABLE_2} --classes none.txt", "one class a line"),
         ("run --table 1 --target 62", "--target 243"),
         (f"run --table 1 --set swap.donor={__file__}", "swap.shows"),

@@ -64,7 +64,7 @@ def test_table_1_misleads_without_a_budget(cli):
     cell = pd.read_csv("out/summary.csv").iloc[0]
     assert cell.n == 19
     assert cell.uasr > 100 - cell.clean_acc
-    assert pd.read_csv("out/predictions.csv").linf.min() > 16
+    assert pd.read_csv("out/predictions.csv").query("attack == 'swap'").linf.min() > 16
 
 
 @pytest.mark.pretrained

@@ -11,7 +11,7 @@ from benchmark.models.examination.class_order import wrong_class_order
 from benchmark.models.examination.normalisation import wrong_normalisation
 from benchmark.models.model import Model
 
-FEWEST_IMAGES = 10
+MIN_IMAGES = 10
 NEAR_CHANCE = 0.05
 
 
@@ -48,7 +48,7 @@ def refuse_constant(model: Model, predictions: Tensor, labels: Sequence[int] = (
 def _uninformative(model: Model, predictions: Tensor, labels: Tensor, accuracy: float) -> str:
     remedy = "Check that the labels are its classes, and that it takes RGB in [0, 1]."
     counts = labels.unique(return_counts=True)[1]
-    if len(labels) < FEWEST_IMAGES:
+    if len(labels) < MIN_IMAGES:
         return ""
     commonest = (counts.max() / len(labels)).item()
     # An ImageNet model needn't beat the commonest label, as a folder may hold mostly one class.

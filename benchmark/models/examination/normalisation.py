@@ -26,7 +26,7 @@ ALTERNATIVES: dict[str, Transform] = {
     "with ImageNet's normalisation undone, so it may be applied twice": lambda x: x * STD + MEAN,
     "scaled to [0.5, 1], so it may be scaled to [−1, 1] twice": lambda x: (x + 1) / 2,
 }
-FEWEST_GAINED, TRIED, BATCH, MOST_IMAGES = 3, 6, 10, 200
+MIN_GAINED, TRIED, BATCH, MAX_IMAGES = 3, 6, 10, 200
 
 
 @torch.no_grad()
@@ -39,7 +39,7 @@ def wrong_normalisation(
 ) -> str:
     """Return an error message if the model is clearly more accurate on another kind of input."""
     wrong = (predictions != labels).nonzero()[:, 0]
-    if len(wrong) < FEWEST_GAINED:
+    if len(wrong) < MIN_GAINED:
         return ""
     classifier = model.undefended.load().to(device)
 
@@ -61,7 +61,7 @@ def wrong_normalisation(
     if scores[best][0] < 2:
         return ""
     plain, changed = torch.empty(0, 2), torch.empty(0, 2)
-    for rows in torch.arange(min(len(labels), MOST_IMAGES)).split(BATCH):
+    for rows in torch.arange(min(len(labels), MAX_IMAGES)).split(BATCH):
         pixels = read(rows)
         plain = torch.cat([plain, judge(pixels, rows, lambda images: images)])
         changed = torch.cat([changed, judge(pixels, rows, ALTERNATIVES[best])])
@@ -69,7 +69,7 @@ def wrong_normalisation(
             return ""
     gained = changed[:, 0].sum() - plain[:, 0].sum()
     # With few images a gain in accuracy isn't significant, but one in probability may be.
-    is_large = gained >= max(FEWEST_GAINED, len(plain) / 10)
+    is_large = gained >= max(MIN_GAINED, len(plain) / 10)
     if clearly_better(changed[:, 0], plain[:, 0]) or (
         is_large and clearly_better(changed[:, 1], plain[:, 1])
     ):

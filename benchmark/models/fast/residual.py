@@ -13,8 +13,13 @@ def fuse_residual_blocks(network: nn.Module) -> None:
     """Their batch norms must have been folded, and their weights cast, already."""
     for parent in list(network.modules()):
         for name, block in parent.named_children():
-            if isinstance(block, BasicBlock | Bottleneck):
+            if isinstance(block, BasicBlock | Bottleneck) and not _has_groups(block):
                 setattr(parent, name, _Block(block))
+
+
+def _has_groups(block: nn.Module) -> bool:
+    """ResNeXt's blocks do, and `Kernel` takes no grouped convolution."""
+    return any(isinstance(layer, nn.Conv2d) and layer.groups > 1 for layer in block.children())
 
 
 class _Block(nn.Module):

@@ -11,7 +11,7 @@ from benchmark.experiments.parsing import split_name
 from benchmark.report.figures import svg
 from benchmark.report.figures.svg import Axis, Bar, Chart, Point, Series
 from benchmark.report.text import names
-from benchmark.report.text.captions import MOST_TARGETS_NAMED
+from benchmark.report.text.captions import MAX_TARGETS_NAMED
 
 Rows = Sequence[RowSummary]
 
@@ -135,7 +135,7 @@ def _curve(manifest: Manifest, row: RowInfo) -> Series:
     ]
     # A generator that stopped early keeps its last success in the mean. That would look
     # like a plateau, so if only the mean is drawn, it ends once most have stopped.
-    few = len(parts) <= MOST_TARGETS_NAMED
+    few = len(parts) <= MAX_TARGETS_NAMED
     ends = [part[-1].x for part in parts]
     end = max(ends) if few else median_high(ends)
     seen = sorted({point.x for part in parts for point in part if point.x <= end})

@@ -15,7 +15,7 @@ from benchmark.experiments.layout import Figure
 from benchmark.gaussian import blur_matrix
 from benchmark.report.text import names
 
-MOST_CRAFTED = 20
+MAX_CRAFTED = 20
 """The most crafted images in a grid, unless one pair has more. Each adds about 70 kB."""
 SIDE = 224
 TITLES = {
@@ -41,7 +41,7 @@ class ImageGrid:
     title: str
     caption: str
     strips: list[tuple[str, list[Stack]]]
-    asked: bool
+    is_requested: bool
     """Whether the experiment's layout asks for this figure."""
 
 
@@ -74,7 +74,7 @@ class _GridBuilder:
         }
         surrogate = next((row.surrogate for row in rows.values()), "")
         self.rows = {index: row for index, row in rows.items() if row.surrogate == surrogate}
-        self.pairs = gallery.pairs[: max(1, MOST_CRAFTED // max(1, len(self.rows)))]
+        self.pairs = gallery.pairs[: max(1, MAX_CRAFTED // max(1, len(self.rows)))]
         self.crafted_on = names.crafted_on(self.manifest, surrogate) if rows else ""
 
     def perturbations(self) -> ImageGrid:
@@ -127,8 +127,8 @@ class _GridBuilder:
     ) -> ImageGrid:
         shown = "They are shown as JPEG; gallery.zip holds the exact pixels."
         title = names.heading(TITLES[figure], self.crafted_on)
-        asked = figure in self.manifest.layout.figures
-        return ImageGrid(title, f"{caption} {RULE} {shown}", strips, asked)
+        is_requested = figure in self.manifest.layout.figures
+        return ImageGrid(title, f"{caption} {RULE} {shown}", strips, is_requested)
 
     def _label(self, row: int) -> str:
         return names.label(self.manifest, self.rows[row])

@@ -19,7 +19,7 @@ ASSIGNMENTS = {
 }
 GIVEN = "given"
 """The row of `benchmark score`. It has no published settings to compare with."""
-MOST_TARGETS_NAMED = 8
+MAX_TARGETS_NAMED = 8
 NO_LABELS = "Without a label for each image, only targeted success is given."
 ROBUSTNESS_CAVEAT = (
     "Low transfer is no proof of robustness: an attacker with a model's weights, or with queries "
@@ -42,7 +42,7 @@ def setup(manifest: Manifest, summary: list[RowSummary]) -> list[str]:
     if manifest.left_out:
         pairs += f" ({manifest.left_out} left out for already showing the target)"
     named = (f"{index} {name}".strip() for index, name in targets.items())
-    listed = ", ".join(named) if len(targets) <= MOST_TARGETS_NAMED else f"{len(targets)} classes"
+    listed = ", ".join(named) if len(targets) <= MAX_TARGETS_NAMED else f"{len(targets)} classes"
     metrics = join(names.METRICS[metric] for metric in shown_metrics(manifest, summary))
     lines = [
         f"{pairs}, on {part}the {count(manifest.set_size, 'image')} in {protocol.data}{start}.",
@@ -185,7 +185,7 @@ def _unlearned(manifest: Manifest) -> list[str]:
     for row in manifest.rows:
         if missed := [str(target) for card in row.generators for target in card["unlearned"]]:
             few = f"classes {join(missed)}" if len(missed) > 1 else f"class {missed[0]}"
-            classes = few if len(missed) <= MOST_TARGETS_NAMED else f"{len(missed)} classes"
+            classes = few if len(missed) <= MAX_TARGETS_NAMED else f"{len(missed)} classes"
             who = f"{names.label(manifest, row)} on {manifest.models[row.surrogate].title}"
             failures.append(f"{who} hardly learned {classes}.")
     return failures

@@ -9,7 +9,7 @@ from benchmark.files import digest
 from benchmark.report.text import names
 
 Facts = list[tuple[str, str]]
-MOST_HASHES = 8
+MAX_HASHES = 8
 
 
 def provenance(manifest: Manifest) -> dict[str, Facts]:
@@ -43,7 +43,7 @@ def _generators(manifest: Manifest) -> Facts:
     for row in manifest.rows:
         who = names.heading(names.label(manifest, row), names.crafted_on(manifest, row.surrogate))
         hashes = [card["sha256"] for card in row.generators]
-        if len(hashes) > MOST_HASHES:
+        if len(hashes) > MAX_HASHES:
             facts.append((f"{who}: {len(hashes)} generators, together", digest(hashes)))
         elif hashes:
             facts.append((who, " ".join(hashes)))
