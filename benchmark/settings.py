@@ -1,11 +1,14 @@
 """The base class of everything that users configure."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from benchmark.errors import BenchmarkError, unknown
+
+Goal = Literal["targeted", "untargeted"]
+"""To have each image classified as its target, or as anything but its label."""
 
 
 class Settings(BaseModel):

@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import Field
 
-from benchmark.experiments.layout import Layout, Quoted
-from benchmark.experiments.protocol import Protocol
+from benchmark.experiments.layout import Layout, Metric, Quoted
+from benchmark.experiments.protocol import NO_SURROGATE, Protocol
 from benchmark.settings import Settings
 
 FORMAT = 3
@@ -74,6 +74,11 @@ class RowInfo(Settings):
     """Each generator file's metadata (its card), with the file's `sha256` and the `unlearned`
     targets, on which training failed. The list of training `photos` is replaced by its length."""
 
+    @property
+    def was_crafted(self) -> bool:
+        """Whether this run crafted its images on a surrogate."""
+        return not self.reason and self.surrogate != NO_SURROGATE
+
 
 class Manifest(Settings):
     format: int = FORMAT
@@ -104,6 +109,11 @@ class Manifest(Settings):
     layout: Layout = Layout()
     quoted: Quoted | None = None
     """Published success rates, to show beside the measured ones."""
+
+    @property
+    def success_metric(self) -> Metric:
+        """The metric that counts how often an attack reached the run's goal."""
+        return "tasr" if self.protocol.goal == "targeted" else "uasr"
 
     @property
     def quotes_another_paper(self) -> bool:

@@ -25,6 +25,8 @@ class PairResults:
     @property
     def metrics(self) -> tuple[Metric, ...]:
         """The metrics that can be computed. All except `tasr` need a label for every image."""
+        if self.manifest.protocol.goal == "untargeted":
+            return "uasr", "accuracy"
         return ("tasr", "uasr", "accuracy") if (self.labels >= 0).all() else ("tasr",)
 
     def scored(self, row: RowInfo, victims: Sequence[str]) -> tuple[str, ...]:
@@ -50,10 +52,26 @@ class PairResults:
             shares.append(fmean(image.predictions[victim] == image.label for victim in victims))
         return 100 * fmean(shares)
 
+    def hits_on_correct(
+        self, row: RowInfo, victims: Sequence[str]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the successes and the images of the records whose clean prediction is right."""
+        hits = np.concatenate([self.hits(row, [victim]) for victim in victims])
+        correct = np.concatenate([self.hits(row, [v], "accuracy", clean=True) for v in victims])
+        return hits[correct == 1], np.tile(self.images, len(victims))[correct == 1]
+
     def hits(
-        self, row: RowInfo, victims: Sequence[str], metric: Metric = "tasr", clean: bool = False
+        self,
+        row: RowInfo,
+        victims: Sequence[str],
+        metric: Metric | None = None,
+        clean: bool = False,
     ) -> np.ndarray:
-        """For each pair, return the share of victims for which it counts towards `metric`."""
+        """For each pair, return the share of victims for which it counts towards `metric`.
+
+        By default, that is the success of the run's goal.
+        """
+        metric = metric or self.manifest.success_metric
         name = "clean_prediction" if clean else "prediction"
         answers = np.stack([self.column(row, victim, name) for victim in victims])
         same = answers == (self.targets if metric == "tasr" else self.labels)

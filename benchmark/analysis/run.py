@@ -1,7 +1,7 @@
 """A run on disk: its manifest, and one record for each pair of image and target in each cell."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from benchmark.analysis.gallery import Gallery
 from benchmark.analysis.manifest import FORMAT, Manifest
 from benchmark.analysis.spreadsheet import read_csv, to_csv
 from benchmark.errors import BenchmarkError
+from benchmark.experiments.layout import Metric
 from benchmark.files import digest, finish_replacing, write_atomically
 
 MANIFEST, PREDICTIONS, GALLERY = "manifest.json", "predictions.csv", "gallery.zip"
@@ -41,6 +42,10 @@ class Run:
     """Every cell lists the pairs in the same order."""
     gallery: Gallery = field(default_factory=Gallery)
     """Empty for a run that was stored without its photos."""
+
+    def with_metric(self, metric: Metric) -> "Run":
+        layout = self.manifest.layout.with_metrics(*self.manifest.layout.metrics, metric)
+        return replace(self, manifest=self.manifest.model_copy(update={"layout": layout}))
 
     def save(self, folder: Path) -> None:
         predictions = to_csv(self.records)

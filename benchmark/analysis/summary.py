@@ -27,6 +27,11 @@ class Figures:
     """Empty if it is unavailable, and only `tasr` for unlabelled photos."""
     clean_acc: float | None = None
 
+    @property
+    def success(self) -> Rate:
+        """The rate at which the attack reached the run's goal."""
+        return self.rates.get("tasr") or self.rates["uasr"]
+
 
 @dataclass(frozen=True)
 class RowSummary:
@@ -39,6 +44,9 @@ class RowSummary:
     ssim: float | None
     tflop: float | None
     """The cost of training, plus that of crafting `COSTED_IMAGES` images."""
+    passes: float | None
+    seconds: float | None
+    """The gradient passes and the time that crafting one image took."""
 
     @property
     def mean(self) -> Figures | None:
@@ -51,10 +59,13 @@ def summarise(run: Run) -> list[RowSummary]:
 
 
 def paper(
-    manifest: Manifest, row: RowInfo, victims: Sequence[str], metric: Metric = "tasr"
+    manifest: Manifest, row: RowInfo, victims: Sequence[str], metric: Metric | None = None
 ) -> float | None:
     """Return the quoted figure over exactly these victims, if there is one."""
     if not (manifest.quoted and victims):
+        return None
+    metric = metric or manifest.success_metric
+    if metric == "tasr" and manifest.protocol.goal == "untargeted":
         return None
     return manifest.quoted.mean(row.surrogate, row.attack, victims, metric)
 
@@ -96,6 +107,8 @@ def _summarise_row(results: PairResults, row: RowInfo) -> RowSummary:
         {panel: _figures(results, row, covered) for panel, covered in averaged.items() if covered},
         *_distortion(results, row),
         tflop=_tflop(manifest, row),
+        passes=row.passes / manifest.pairs if row.was_crafted else None,
+        seconds=row.seconds / manifest.pairs if row.was_crafted else None,
     )
 
 
@@ -121,6 +134,9 @@ def _figures(results: PairResults, row: RowInfo, victims: tuple[str, ...]) -> Fi
         for metric in results.metrics
     }
     clean_acc = results.clean_accuracy(row, victims) if "accuracy" in rates else None
+    hits, images = results.hits_on_correct(row, victims)
+    if "accuracy" in rates and len(hits):
+        rates["asr_correct"] = rate(hits, images, manifest.layout.confidence)
     return Figures(victims, white_box, n=len(results.images), rates=rates, clean_acc=clean_acc)
 
 

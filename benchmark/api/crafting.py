@@ -23,7 +23,7 @@ from benchmark.runner.units.crafting import CraftingUnit
 @default_torch_state()
 def craft(
     images: Tensor,
-    targets: ClassOrClasses,
+    targets: ClassOrClasses | None,
     attack: AttackLike = "lfaa-plus",
     surrogate: ModelLike = "resnet50",
     *,
@@ -37,14 +37,18 @@ def craft(
     """Return adversarial images in [0, 1], on 8-bit levels, within `eps` grey levels of `images`.
 
     `attack` is a name such as "logits@steps=50", an `Attack`, or a function of (model, images,
-    targets, eps). A generator that isn't shipped is trained on `train_data`, and cached.
+    targets, eps). With None for `targets`, it is untargeted: it moves away from `labels`, or from
+    the surrogate's predictions.
+
+    A generator that isn't shipped is trained on `train_data`, and cached.
     """
     pixels, context = as_pixels(images), RunContext.create(device, precision)
     size, surrogate = min(pixels.shape[2:]), model_name(surrogate, context)
     model = context.model(surrogate, size, seed, defenses={})
-    targets = as_classes(targets, len(pixels), model)
+    targets = None if targets is None else as_classes(targets, len(pixels), model)
     labels = as_classes(labels, len(pixels), model, NO_LABEL)
     options = {
+        "goal": "untargeted" if targets is None else "targeted",
         "attacks": [attack_name(attack, context)],
         "surrogates": [surrogate],
         "victims": [surrogate],
@@ -57,15 +61,17 @@ def craft(
     )
     # The caller's images aren't resized, so the limits of --size don't apply.
     protocol = protocol.model_copy(update={"size": size})
-    resolved = ResolvedAttack.of(protocol.attacks[0], targets.unique().tolist(), context.attacks)
+    classes = [] if targets is None else targets.unique().tolist()
+    resolved = ResolvedAttack.of(protocol.attacks[0], classes, context.attacks)
     if not resolved.instance.needs_surrogate:
         protocol = protocol.model_copy(update={"surrogates": (NO_SURROGATE,)})
     plan = make_plan(protocol, context, photos=as_photos(pixels, labels, targets))
     if plan.reasons:
         raise BenchmarkError(plan.reasons[0])
-    if model.examination and plan.selection.labelled:
-        ProgressBar(plan.clean[surrogate]).work(plan.clean[surrogate])
-        check_clean_images(plan, surrogate)
+    for name in plan.clean:
+        if plan.models[name].examination and plan.selection.labelled:
+            ProgressBar(plan.clean[name]).work(plan.clean[name])
+            check_clean_images(plan, name)
     ProgressBar(plan.training).work(plan.training)
     # The images go to the caller and not to the cache, which repeated calls would fill.
     units = cast(list[CraftingUnit], plan.rows[0].images)

@@ -62,9 +62,10 @@ def as_classes(given: ClassOrClasses, count: int, model: Model, lowest: int = 0)
     return torch.tensor(indices)
 
 
-def as_photos(pixels: Tensor, labels: Tensor, targets: Tensor) -> list[Photo]:
+def as_photos(pixels: Tensor, labels: Tensor, targets: Tensor | None) -> list[Photo]:
     """A label that equals the target is dropped, since a run would leave that image out."""
-    rows = enumerate(zip(pixels, labels.tolist(), targets.tolist(), strict=True))
+    classes = [None] * len(pixels) if targets is None else targets.tolist()
+    rows = enumerate(zip(pixels, labels.tolist(), classes, strict=True))
     return [
         Photo(Path(), f"image {row}", None if label in (NO_LABEL, target) else label, target, image)
         for row, (image, label, target) in rows

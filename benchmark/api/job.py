@@ -13,8 +13,8 @@ from benchmark.errors import BenchmarkError
 from benchmark.experiments.files import Experiment, Layer
 from benchmark.experiments.loading import load_protocol
 from benchmark.experiments.protocol import Protocol
+from benchmark.report.document import Report
 from benchmark.report.folder import check_replaceable, publish
-from benchmark.report.table import Table
 from benchmark.runner.context import RunContext
 from benchmark.runner.execute import execute
 from benchmark.runner.output.record import record
@@ -64,17 +64,23 @@ class Job:
                 say(f"Unavailable: {reason}", "yellow")
         return plan
 
-    def run(self, plan: Plan, folder: Path, command: str | None = None) -> Table | None:
-        """Do the work, write the folder and return the table. Under torchrun, rank 0 writes."""
+    def run(self, plan: Plan, folder: Path, command: str | None = None) -> Report | None:
+        """Do the work, write the folder and return the report. Under torchrun, rank 0 writes."""
+        unlabelled = [pair.photo.name for pair in plan.selection.pairs if pair.photo.label is None]
+        if unlabelled and self.protocol.goal == "untargeted":
+            raise BenchmarkError(
+                f"{unlabelled[0]} has no label, so its untargeted success can't be counted. Give "
+                "the images a labels.csv, or a folder for each class."
+            )
         execute(plan, ProgressBar(plan.units).work)
         if rank()[0] != 0:
             return None
         return publish(record(plan, self.experiment, self.profile, command), folder)
 
 
-def run_folder(out: Path | None, name: str) -> Path:
+def run_folder(out: Path | None, name: str, is_series: bool = False) -> Path:
     """Return `out` or a new folder in `runs`, after checking that a run may be written there."""
     # The random suffix is for two runs that start in the same second.
     folder = out or Path("runs", f"{datetime.now():%Y%m%d-%H%M%S}-{name}-{token_hex(2)}")
-    check_replaceable(folder)
+    check_replaceable(folder, is_series)
     return folder

@@ -3,8 +3,8 @@ from typing import Any
 
 import pandas as pd
 
-from benchmark.api.job import Job, run_folder
 from benchmark.api.objects import attack_name, model_name
+from benchmark.api.series import Series
 from benchmark.experiments.files import read_experiment
 from benchmark.models.torch_state import default_torch_state
 from benchmark.report.folder import SUMMARY
@@ -17,6 +17,7 @@ def run(
     profile: str = "quick",
     *,
     out: str | Path | None = None,
+    export: str | Path | None = None,
     device: str = "auto",
     precision: str = "auto",
     weights: Path | None = None,
@@ -26,15 +27,16 @@ def run(
 
     `fields` are those of an experiment file, such as `attacks=["lfaa"]` or `logits={"steps": 20}`.
     `attacks` may hold functions and `Attack`s, and `surrogates` and `victims` may hold modules.
+    `eps` and `seed` may be lists.
     """
     chosen = read_experiment(experiment)
-    folder = run_folder(Path(out) if out else None, f"{Path(experiment).stem}-{profile}")
     context = RunContext.create(device, precision, weights=weights)
     for key, values in fields.items():
         if key in ("attacks", "surrogates", "victims") and isinstance(values, list | tuple):
             name = attack_name if key == "attacks" else model_name
             fields[key] = [name(value, context) for value in values]
-    job = Job.create(context, chosen, profile, fields)
+    folders = (Path(folder) if folder else None for folder in (out, export))
+    series = Series.create(context, chosen, profile, fields, None, experiment, *folders)
     arguments = [repr(experiment), repr(profile), *(f"{k}={v!r}" for k, v in fields.items())]
-    table = job.run(job.plan(), folder, f"benchmark.api.run({', '.join(arguments)})")
-    return pd.read_csv(folder / SUMMARY) if table else pd.DataFrame()
+    report = series.run(series.plan(), f"benchmark.api.run({', '.join(arguments)})")
+    return pd.read_csv(series.folder / SUMMARY) if report else pd.DataFrame()

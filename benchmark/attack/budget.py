@@ -34,16 +34,26 @@ def leaky_project(images: Tensor, clean: Tensor, eps: float, leak: float | str) 
 
 
 def craft(
-    attack: Attack, model: Surrogate, pixels: Tensor, labels: Tensor, targets: Tensor, eps: int
+    attack: Attack,
+    model: Surrogate,
+    pixels: Tensor,
+    labels: Tensor,
+    targets: Tensor | None,
+    eps: int,
 ) -> Tensor:
-    """Attack 8-bit `pixels`, and return 8-bit pixels at most `eps` grey levels from them."""
+    """Attack 8-bit `pixels`, and return 8-bit pixels at most `eps` grey levels from them.
+
+    Without `targets`, the attack is untargeted.
+    """
     return accept(attack, attack.craft(model, batch_of(pixels, labels, targets, eps)), pixels, eps)
 
 
-def batch_of(pixels: Tensor, labels: Tensor, targets: Tensor, eps: int) -> Batch:
+def batch_of(pixels: Tensor, labels: Tensor, targets: Tensor | None, eps: int) -> Batch:
     """Return a batch of copies, so that an attack can't change the clean images in place."""
     if pixels.dtype != torch.uint8:
         raise BenchmarkError(f"Pass 8-bit pixels, not {pixels.dtype}: round(255 · image).")
+    if targets is None:
+        return Batch(pixels / 255, labels.clone(), labels.clone(), eps / 255, "untargeted")
     return Batch(pixels / 255, labels.clone(), targets.clone(), eps / 255)
 
 

@@ -4,19 +4,17 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 from torch import Tensor
 
 from benchmark.attack.fields import Steps
 from benchmark.errors import BenchmarkError
+from benchmark.settings import Goal as Goal
 from benchmark.settings import Settings
 
 Surrogate = Callable[[Tensor], Tensor]
 """The model that an attack is crafted on. It maps fp32 RGB images in [0, 1] to logits."""
-
-Goal = Literal["targeted", "untargeted"]
-"""To have each image classified as its target, or as anything but its label."""
 
 
 class AttackError(BenchmarkError):
@@ -29,6 +27,7 @@ class Batch:
     """N×3×H×W in [0, 1], on 8-bit levels."""
     labels: Tensor
     targets: Tensor
+    """For an untargeted goal, these are the labels."""
     eps: float
     """The largest change of a pixel, on the [0, 1] scale."""
     goal: Goal = "targeted"
@@ -86,6 +85,13 @@ class SteppedAttack(Attack):
     """
 
     steps: Steps = 10
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: object) -> None:
+        # A user's own loss probably aims at `batch.targets`, unless its class says otherwise.
+        overridden = vars(cls).keys() & {"loss", "snapshots", "craft"}
+        if overridden and "goals" not in vars(cls) and not cls.is_built_in():
+            cls.goals = ("targeted",)
 
     @abstractmethod
     def snapshots(self, model: Surrogate, batch: Batch, steps: Sequence[int]) -> Iterator[Tensor]:

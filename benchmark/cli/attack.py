@@ -18,9 +18,12 @@ if TYPE_CHECKING:
 
 def attack(
     photos: Annotated[str, Argument(help="A photo, or a set.", metavar="PHOTO_OR_FOLDER")],
-    target: Annotated[str, what("CLASS", "An index, WordNet id or name.")],
     out: Annotated[Path, Option(help="The folder to write to.", metavar="DIR")],
-    attack: Annotated[str | None, what("NAME", "lfaa-plus by default.")] = None,
+    target: Annotated[str | None, what("CLASS", "An index, WordNet id or name.")] = None,
+    untargeted: options.Untargeted = False,
+    attack: Annotated[
+        str | None, what("NAME", "By default lfaa-plus, or dim if untargeted.")
+    ] = None,
     surrogate: Annotated[str | None, what("MODEL", "To craft on; resnet50 by default.")] = None,
     victim: options.Victims = None,
     classes: options.Classes = None,
@@ -44,11 +47,13 @@ def attack(
     from benchmark.runner.execute import execute
     from benchmark.runner.output.export import check_free, export
 
+    attack = attack or ("dim" if untargeted else None)
     given = {
         "attacks": attack and [attack],
         "surrogates": surrogate and [surrogate],
         "victims": victim,
-        "targets": [target],
+        "targets": target and [target],
+        "goal": "untargeted" if untargeted else None,
         "data": photos,
         "classes": classes,
         "train_data": train_data,

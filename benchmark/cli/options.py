@@ -42,5 +42,12 @@ Weights = Annotated[
 RunFolder = Annotated[
     Path | None, Option(help="The run's folder; by default a new one in runs/.", metavar="DIR")
 ]
+Untargeted = Annotated[
+    bool, Option("--untargeted", help="Count any wrong class as a success.", rich_help_panel=WHAT)
+]
+CorrectOnly = Annotated[
+    bool,
+    Option("--correct-only", help="Also show success on the images that are right when clean."),
+]
 Strict = Annotated[bool, Option("--strict", help="Stop if any cell is unavailable.")]
 DryRun = Annotated[bool, Option("--dry-run", help="List the work and the downloads, and stop.")]

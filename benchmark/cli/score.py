@@ -22,6 +22,7 @@ def score(
     target: Annotated[
         str | None, what("CLASS", "By default each image's own, from its label table.")
     ] = None,
+    untargeted: options.Untargeted = False,
     images: options.Images = None,
     classes: options.Classes = None,
     eps: options.Eps = None,
@@ -30,6 +31,7 @@ def score(
     device: options.Device = "auto",
     cache: options.Cache = None,
     weights: options.Weights = None,
+    correct_only: options.CorrectOnly = False,
     strict: options.Strict = False,
     yes: Annotated[bool, Option("--yes", help="Agree to a cloud victim's paid requests.")] = False,
 ) -> None:
@@ -54,6 +56,7 @@ def score(
         "given": {"folder": str(folder)},
         "victims": victim,
         "targets": target and [target],
+        "goal": "untargeted" if untargeted else None,
         "assignment": "rotate" if target else "own",
         "data": data,
         "images": images,
@@ -63,6 +66,8 @@ def score(
         "crop": all(shape.height == shape.width for shape in shapes),
     }
     experiment, out = read_command("score"), run_folder(out, "score")
+    if correct_only:
+        experiment = experiment.with_metric("asr_correct")
     context = RunContext.create(device, "fp32", cache, weights)
     job = Job.create(context, experiment, "quick", given, overrides)
     if [attack.name for attack in job.protocol.attacks] != experiment.layer["attacks"]:

@@ -12,7 +12,8 @@ from benchmark.errors import BenchmarkError
 from benchmark.experiments.torchattacks_adapter import adapt
 from benchmark.plugins import import_extra, locate
 
-AttackFunction = Callable[[Surrogate, Tensor, Tensor, float], Tensor]
+AttackFunction = Callable[..., Tensor]
+"""It takes (model, images, targets, eps), and perhaps `labels`."""
 
 
 def attack_class(reference: str) -> type[Attack]:
@@ -25,7 +26,7 @@ def attack_class(reference: str) -> type[Attack]:
 def as_attack_class(found: Any, name: str) -> type[Attack]:
     if inspect.isclass(found) and issubclass(found, Attack) and not inspect.isabstract(found):
         return found
-    if inspect.isclass(found) or not _takes_four_arguments(found):
+    if inspect.isclass(found) or not _has_attack_signature(found):
         raise BenchmarkError(
             f"{name} must be a function of (model, images, targets, eps), or a subclass of "
             "benchmark.attack.interface.Attack that defines craft."
@@ -33,9 +34,14 @@ def as_attack_class(found: Any, name: str) -> type[Attack]:
     return _wrap(found, name)
 
 
-def _takes_four_arguments(function: AttackFunction) -> bool:
+def _takes_labels(function: AttackFunction) -> bool:
+    return "labels" in list(inspect.signature(function).parameters)[4:]
+
+
+def _has_attack_signature(function: AttackFunction) -> bool:
     try:
-        inspect.signature(function).bind(*range(4))
+        labels = {"labels": None} if _takes_labels(function) else {}
+        inspect.signature(function).bind(*range(4), **labels)
     except TypeError:
         return False
     return True
@@ -44,10 +50,13 @@ def _takes_four_arguments(function: AttackFunction) -> bool:
 def _wrap(function: AttackFunction, name: str) -> type[Attack]:
     class FunctionAttack(Attack):
         title = name
+        goals = ("targeted", "untargeted") if _takes_labels(function) else ("targeted",)
         fast_surrogate = getattr(function, "fast_surrogate", False)
 
         def craft(self, model: Surrogate, batch: Batch) -> Tensor:
-            return function(model, batch.images, batch.targets, batch.eps)
+            targets = batch.targets if batch.goal == "targeted" else None
+            labels = {"labels": batch.labels} if _takes_labels(function) else {}
+            return function(model, batch.images, targets, batch.eps, **labels)
 
         def files(self, targets: Sequence[int]) -> list[Path]:
             return [Path(file) for file in getattr(function, "files", ())]

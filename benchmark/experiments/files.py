@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import Field
 
 from benchmark.errors import BenchmarkError, unknown
-from benchmark.experiments.layout import Layout, Quoted
+from benchmark.experiments.layout import Layout, Metric, Quoted
 from benchmark.settings import Settings
 
 HERE = Path(__file__).parent
@@ -25,6 +25,10 @@ class Experiment(Settings):
     """What changes in each profile."""
     layout: Layout = Layout()
     quoted: Quoted | None = None
+
+    def with_metric(self, metric: Metric) -> "Experiment":
+        layout = self.layout.with_metrics(*self.layout.metrics, metric)
+        return self.model_copy(update={"layout": layout})
 
 
 def experiment_files() -> dict[str, Path]:

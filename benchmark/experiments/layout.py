@@ -8,8 +8,9 @@ from pydantic import Field, model_validator
 
 from benchmark.settings import Settings
 
-Metric = Literal["tasr", "uasr", "accuracy"]
-"""Targeted success, untargeted success, or accuracy under attack."""
+Metric = Literal["tasr", "uasr", "accuracy", "asr_correct"]
+"""Targeted success, untargeted success, accuracy under attack, or the success of the run's goal on
+the images that the victim had right when clean."""
 Figure = Literal["bars", "sweep", "frontier", "frequencies", "perturbations", "targets"]
 
 Rates = dict[str, dict[str, tuple[float, ...]]]
@@ -36,6 +37,9 @@ class Layout(Settings):
     figures: tuple[Figure, ...] = ()
     notes: tuple[str, ...] = ()
 
+    def with_metrics(self, *metrics: Metric) -> "Layout":
+        return self.model_copy(update={"metrics": tuple(dict.fromkeys(metrics))})
+
     def panels_of(self, victims: Sequence[str]) -> list[Panel]:
         """Return the panels with only the run's victims, and another for any victim in none."""
         placed = {victim for panel in self.panels for victim in panel.victims}
@@ -56,7 +60,7 @@ class Quoted(Settings):
 
     source: str
     victims: tuple[str, ...]
-    rates: Rates
+    rates: Rates = Field(default_factory=dict)
     untargeted: Rates = Field(default_factory=dict)
 
     @model_validator(mode="after")

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, field_validator
 
 from benchmark.errors import BenchmarkError
-from benchmark.settings import Settings
+from benchmark.settings import Goal, Settings
 
 PAPER_TRAINING_IMAGES = 10_000
 NO_SURROGATE = "none"
@@ -33,6 +33,8 @@ class Protocol(Settings):
     attacks: tuple[AttackChoice, ...] = Field(min_length=1)
     direct_attacks: tuple[AttackChoice, ...] = ()
     """Untargeted attacks on each victim itself. Each gets the images still classified correctly."""
+    passes: tuple[Annotated[int, Field(ge=2)], ...] = ()
+    """For a leaderboard: the numbers of gradient passes an image at which attacks are ranked."""
     surrogates: tuple[str, ...] = Field(min_length=1)
     victims: tuple[str, ...] = Field(min_length=1)
     stand_ins: dict[str, str] = Field(default_factory=dict)
@@ -47,6 +49,8 @@ class Protocol(Settings):
     """`N`, or `A:B` as a Python slice. With None, the first `max_images`."""
     max_images: int | None = Field(1000, ge=1)
     """With None, the whole set."""
+    goal: Goal = "targeted"
+    """An untargeted run has no `targets`. Its records have each image's label in their place."""
     targets: tuple[int, ...]
     assignment: Literal["rotate", "all", "random", "own"] = "rotate"
     """How images get targets. `rotate`: the next of `targets` in turn. `all`: every one.

@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from benchmark.attack.generative import GenerativeAttack
-from benchmark.attack.interface import Attack
+from benchmark.attack.interface import Attack, SteppedAttack
 from benchmark.data.classes import Classes
 from benchmark.defenses.lookup import SETTINGS as DEFENSE_SETTINGS
 from benchmark.errors import BenchmarkError
+from benchmark.experiments.equal_passes import names_at
 from benchmark.experiments.files import Layer
-from benchmark.experiments.layers import Layers, merge_settings, refuse_unknown_tables
+from benchmark.experiments.layers import Layers, merge_fields, merge_settings, refuse_unknown_tables
 from benchmark.experiments.parsing import base_of, settings_of
 from benchmark.experiments.protocol import AttackChoice, Protocol
 from benchmark.training.card import Card
@@ -42,7 +44,7 @@ def resolve(layers: Layers, definitions: Definitions) -> Protocol:
     users = [*layers.file, *cards, *layers.options]
     _check_tables(layers, definitions)
 
-    def choose(name: str) -> AttackChoice:
+    def build(name: str) -> Attack:
         base = base_of(name)
         attack = definitions.attacks[base]
         if not isinstance(attack, Attack):
@@ -52,8 +54,20 @@ def resolve(layers: Layers, definitions: Definitions) -> Protocol:
                 recipe = _default_recipe(attack, base, defaults, names_recipe)
                 settings = _generator_settings(attack, name, recipe, layers, cards)
             attack = attack.parse(settings | settings_of(name), owner=base)
-        reference = definitions.references.get(base, base)
-        return AttackChoice(name=name, reference=reference, settings=attack.model_dump(mode="json"))
+        return attack
+
+    def choose(name: str) -> AttackChoice:
+        reference = definitions.references.get(base_of(name), base_of(name))
+        settings = build(name).model_dump(mode="json")
+        return AttackChoice(name=name, reference=reference, settings=settings)
+
+    def leaderboard_rows(name: str, passes: Sequence[int]) -> list[str]:
+        """An attack keeps any number of steps that the user gave it."""
+        attack, given = build(name), merge_settings(users, base_of(name)) | settings_of(name)
+        is_instance = attack is definitions.attacks[base_of(name)]
+        if isinstance(attack, SteppedAttack) and not is_instance and "steps" not in given:
+            return names_at(passes, name, attack)
+        return [name]
 
     fields = {key: value for key, value in layers.fields.items() if key != "recipe"}
     for key in ("attacks", "direct_attacks"):
@@ -64,12 +78,20 @@ def resolve(layers: Layers, definitions: Definitions) -> Protocol:
         if kind in definitions.defenses
     }
     protocol = Protocol.parse(fields | {"targets": []})
+    if protocol.passes:
+        rows = (leaderboard_rows(choice.name, protocol.passes) for choice in protocol.attacks)
+        attacks = tuple(map(choose, dict.fromkeys(chain.from_iterable(rows))))
+        protocol = protocol.model_copy(update={"attacks": attacks})
+    if protocol.goal == "untargeted":
+        if "targets" in merge_fields(layers.options):
+            raise BenchmarkError("An untargeted attack has no target. Drop one of the two options.")
+        protocol = protocol.model_copy(update={"assignment": "own"})
     if protocol.assignment == "own" and "targets" in layers.options[0]:
         raise BenchmarkError(
             "With assignment=own the label table gives the targets. Drop --target."
         )
     if protocol.assignment not in ("own", "random") and not layers.string_list("targets"):
-        raise BenchmarkError("Name the class to aim at, with --target.")
+        raise BenchmarkError("Name the class to aim at with --target, or add --untargeted.")
     return protocol.model_copy(update={"images": layers.image_range(protocol)})
 
 

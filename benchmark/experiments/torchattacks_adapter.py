@@ -1,4 +1,4 @@
-"""`torchattacks:NAME`: any targeted L∞ attack of that library, with its arguments as settings."""
+"""`torchattacks:NAME`: any L∞ attack of that library, with its arguments as settings."""
 
 import inspect
 from typing import Any
@@ -15,20 +15,20 @@ EPS_ARGUMENTS = ("eps", "max_epsilon")
 def adapt(library_attack: Any, name: str) -> type[Attack]:
     arguments = inspect.signature(library_attack).parameters
     eps_argument = next((key for key in EPS_ARGUMENTS if key in arguments), None)
-    if not (
-        eps_argument and "Linf" in (library_attack.__doc__ or "") and _is_targeted(library_attack)
-    ):
-        raise BenchmarkError(f"{name} isn't a targeted L∞ attack. Try torchattacks:PGD.")
+    if not (eps_argument and "Linf" in (library_attack.__doc__ or "")):
+        raise BenchmarkError(f"{name} isn't an L∞ attack. Try torchattacks:PGD.")
 
     class Adapted(Attack):
         title = name
+        goals = ("targeted", "untargeted") if _is_targeted(library_attack) else ("untargeted",)
         fast_surrogate = True
 
         def craft(self, model: Surrogate, batch: Batch) -> Tensor:
             if batch.eps == 0:  # Several of the library's attacks divide by ε.
                 return batch.images
             attack = library_attack(model, **{str(eps_argument): batch.eps}, **self.model_dump())
-            attack.set_mode_targeted_by_label(quiet=True)
+            if batch.goal == "targeted":
+                attack.set_mode_targeted_by_label(quiet=True)
             images: Tensor = attack(batch.images, batch.targets)
             return images
 

@@ -32,6 +32,10 @@ def _predicts(prediction: str, truth: str) -> Callable[[pd.DataFrame, pd.DataFra
     )
 
 
+def _success(records: pd.DataFrame, _: pd.DataFrame) -> pd.Series:
+    return 100 * records.success
+
+
 def _clean_flips(records: pd.DataFrame, baseline: pd.DataFrame) -> pd.Series:
     return 100 * (records.clean_prediction != baseline.clean_prediction)
 
@@ -43,13 +47,13 @@ def _clean_drift(records: pd.DataFrame, baseline: pd.DataFrame) -> pd.Series:
 
 def _share_of_baseline(records: pd.DataFrame, baseline: pd.DataFrame) -> pd.Series:
     """Return values whose mean is the row's successes, in percent of the baseline's."""
-    rate = (baseline.prediction == baseline.target).groupby([records[c] for c in ROW])
-    return 100 * (records.prediction == records.target) / rate.transform("mean")
+    rate = baseline.success.groupby([records[c] for c in ROW])
+    return 100 * records.success / rate.transform("mean")
 
 
 MEASURES = {
     "suite": [
-        Measure("success", "%", CELL, "lower", _predicts("prediction", "target")),
+        Measure("success", "%", CELL, "lower", _success),
         Measure("kept_success", "%", ROW, "lower", _share_of_baseline, over="records"),
         Measure("margin", "logits", CELL, "lower", _recorded("margin")),
         Measure("linf", "grey levels", ROW, "either", _recorded("linf")),
@@ -62,7 +66,7 @@ MEASURES = {
             "clean_accuracy", "%", VICTIM, "lower", _predicts("clean_prediction", "label"), "images"
         ),
         Measure("robust_accuracy", "%", VICTIM, "lower", _recorded("robust"), "images"),
-        Measure("success", "%", CELL, "higher", _predicts("prediction", "target")),
+        Measure("success", "%", CELL, "higher", _success),
         Measure("accuracy", "%", CELL, "lower", _predicts("prediction", "label")),
     ],
 }

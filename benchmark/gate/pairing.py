@@ -50,11 +50,13 @@ def _side(run: Run, new: Manifest) -> Side:
     models = _match(_model_identifiers(run.manifest), _model_identifiers(new))
     models[NO_SURROGATE] = NO_SURROGATE
     attacks = _match(_attack_identifiers(run.manifest), _attack_identifiers(new))
+    is_targeted = run.manifest.protocol.goal == "targeted"
     records = run.records.assign(
         surrogate=run.records.surrogate.map(models),
         attack=run.records.attack.map(attacks),
         victim=run.records.victim.map(models),
         content=run.records.image.map(run.manifest.images),
+        success=(run.records.prediction == run.records.target) == is_targeted,
     )
     records["occurrence"] = records.groupby(CELL + PAIR[:-1], sort=False).cumcount()
     images = _images(run)

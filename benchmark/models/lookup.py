@@ -26,7 +26,8 @@ def find_model(name: str, size: int = 224) -> Model:
         return OnnxModel(name, exported[1], exported[2] or "", size)
     if ":" in name:
         return UserModel.named(name, size)
-    raise unknown("model", name, CATALOGUE, ", a defense, timm:NAME, FILE.py:factory or FILE.onnx")
+    others = ", a defense, ensemble:A,B, timm:NAME, FILE.py:factory or FILE.onnx"
+    raise unknown("model", name, CATALOGUE, others)
 
 
 def _timm_entry(tag: str) -> Entry:

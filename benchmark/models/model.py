@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 
 import torch
@@ -27,6 +28,8 @@ class Model(ABC):
     cost: float = 1
     backbone: str = ""
     """The classifier behind a defense, for its column's label."""
+    members: Sequence["Model"] = ()
+    """The models of an ensemble."""
     notes: Sequence[str] = ()
     """How it differs from what its name suggests, for its column's label."""
     has_gradients: bool = False
@@ -85,6 +88,9 @@ class Model(ABC):
         """Return whether an attack on one is white-box for the other."""
         if self.sha256 == other.sha256:
             return True
+        if self.members or other.members:
+            pairs = product(self.members or [self], other.members or [other])
+            return any(first.shares_weights(second) for first, second in pairs)
         # Only a user's model can contain another. A defended model is never white-box.
         comparable = not any(model.backbone or model.is_paid for model in (self, other))
         is_users = bool(self.examination or other.examination)

@@ -16,6 +16,8 @@ DIGITS = {
     **dict.fromkeys(["uasr_low", "uasr_high", "paper_uasr"], 2),
     **dict.fromkeys(["accuracy", "accuracy_low", "accuracy_high", "psnr"], 2),
     **dict.fromkeys(["ssim", "tflop"], 4),
+    **dict.fromkeys(["asr_correct", "asr_correct_low", "asr_correct_high", "passes"], 2),
+    "seconds": 4,
 }
 COLUMNS = [
     "surrogate",
@@ -34,7 +36,9 @@ def render(report: Report) -> str:
     tables = [section.table for section in report.sections.values()]
     frames = [pd.DataFrame(_lines(table), columns=COLUMNS) for table in tables]
     if len(tables) > 1:
-        frames = [f.assign(run=t.manifest.command) for f, t in zip(frames, tables, strict=True)]
+        for frame, manifest in zip(frames, (table.manifest for table in tables), strict=True):
+            frame["run"] = manifest.command
+            frame["eps"], frame["seed"] = manifest.protocol.eps, manifest.protocol.seed
     return to_csv(pd.concat(frames).astype(dict.fromkeys(DIGITS, float)).round(DIGITS))
 
 
@@ -82,9 +86,11 @@ def _lines(table: Table) -> Iterator[dict[str, object]]:
                     for metric, rate in figures.rates.items()
                     for suffix, end in zip(("", "_low", "_high"), rate, strict=True)
                 },
-                "paper": paper(manifest, row.info, figures.victims),
+                "paper": paper(manifest, row.info, figures.victims, "tasr"),
                 "paper_uasr": paper(manifest, row.info, figures.victims, "uasr"),
                 "psnr": row.psnr,
                 "ssim": row.ssim,
                 "tflop": row.tflop,
+                "passes": row.passes,
+                "seconds": row.seconds,
             }

@@ -8,9 +8,11 @@ from itertools import count
 
 from benchmark.analysis.pair_results import PairResults
 from benchmark.analysis.run import Run
+from benchmark.analysis.series import find_series
 from benchmark.report.figures.charts import learning_curves, result_charts
 from benchmark.report.figures.image_grids import ImageGrid, image_grids
 from benchmark.report.figures.svg import Chart
+from benchmark.report.series import Comparison, compare_series
 from benchmark.report.table import Grid, tabulate
 from benchmark.report.targets import success_by_target
 from benchmark.report.text.captions import WEAK_BASELINES
@@ -20,13 +22,12 @@ from benchmark.report.text.provenance import Facts, provenance
 
 
 class Section:
-    """One run in a report. `repeat` numbers the runs that have the same short title, from 1."""
+    """One run in a report. `suffix` tells it from other runs with the same short title."""
 
-    def __init__(self, run: Run, repeat: int) -> None:
+    def __init__(self, run: Run, suffix: str) -> None:
         self._run = run
         self.table = tabulate(run)
         self.manifest = run.manifest
-        suffix = f" (run {repeat})" if repeat > 1 else ""
         self.title = run.manifest.title + suffix
         self.name = run.manifest.title.partition(": ")[0] + suffix
 
@@ -60,15 +61,31 @@ class Report:
         repeats: Counter[str] = Counter()
         self.sections: dict[str, Section] = {}
         """The keys are safe to use as anchors and in file names."""
-        for run in runs:
-            repeats[short := run.manifest.title.partition(": ")[0]] += 1
-            key = _unique(run.manifest.experiment or "run", self.sections)
-            self.sections[key] = Section(run, repeats[short])
+        self._series = find_series([run.manifest for run in runs])
+        for index, run in enumerate(runs):
+            manifest = run.manifest
+            repeats[short := manifest.title.partition(": ")[0]] += 1
+            suffix = f" (run {repeats[short]})" if repeats[short] > 1 else ""
+            if any(index in series for series in self._series):
+                suffix = f" (ε = {manifest.protocol.eps}, seed {manifest.protocol.seed})"
+            key = _unique(manifest.experiment or "run", self.sections)
+            self.sections[key] = Section(run, suffix)
+
+    @cached_property
+    def comparisons(self) -> list[Comparison]:
+        """One for each group of runs that differ only in their seed or their ε."""
+        tables = [section.table for section in self.sections.values()]
+        return [compare_series([tables[index] for index in series]) for series in self._series]
 
     @property
     def title(self) -> str:
         first, *others = self.sections.values()
-        return "Transferable targeted attacks, measured" if others else first.title
+        attacks = "targeted attacks" if self.is_targeted else "attacks"
+        return f"Transferable {attacks}, measured" if others else first.title
+
+    @property
+    def is_targeted(self) -> bool:
+        return all(s.manifest.protocol.goal == "targeted" for s in self.sections.values())
 
     @cached_property
     def scorecard(self) -> Scorecard | None:
@@ -86,6 +103,8 @@ class Report:
     @cached_property
     def chart_files(self) -> dict[str, Chart]:
         files: dict[str, Chart] = {}
+        for chart in (chart for comparison in self.comparisons for chart in comparison.charts):
+            files[_unique(chart.name, files)] = chart
         for key, section in self.sections.items():
             for chart in (*section.charts, *section.by_target[1], *section.curves):
                 files[_unique(f"{key}-{chart.name}", files)] = chart

@@ -1,14 +1,14 @@
 """Reports as files, and a run's folder: the run itself, and its reports."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 
 from benchmark.analysis.run import CHECK_JSON, CHECK_XML, GALLERY, MANIFEST, PREDICTIONS, Run
-from benchmark.errors import BenchmarkError
+from benchmark.errors import BenchmarkError, Damaged
 from benchmark.files import check_writable, finish_replacing, replacing, write_atomically
 from benchmark.report import csv, html, latex, markdown
 from benchmark.report.document import Report
-from benchmark.report.table import Table
 
 FORMATS: dict[str, Callable[[Report], str]] = {
     "html": html.render,
@@ -18,22 +18,45 @@ FORMATS: dict[str, Callable[[Report], str]] = {
 }
 SUMMARY = "summary.csv"
 REPORTS = {"report.html": "html", "report.md": "md", SUMMARY: "csv", "table.tex": "tex"}
+SERIES = "runs.json"
+"""In the folder of a command with several seeds or ε, the names of its runs' subfolders."""
 OUR_CHART = b'class="benchmark-chart"'
 
 
-def check_replaceable(folder: Path) -> None:
-    """Refuse a folder that holds files, unless they are an earlier run."""
+def check_replaceable(folder: Path, is_series: bool = False) -> None:
+    """Refuse a folder that holds files, unless they are an earlier run, or an earlier series."""
     check_writable(folder)
     finish_replacing(folder)
     manifest = folder / MANIFEST
-    if manifest.is_file() and b'"protocol"' in manifest.read_bytes():
+    is_run = manifest.is_file() and b'"protocol"' in manifest.read_bytes()
+    if (folder / SERIES).is_file() if is_series else is_run:
         return
     for name in (MANIFEST, PREDICTIONS, GALLERY, *REPORTS, _charts(folder / "report.md").name):
         if (folder / name).exists():
             raise BenchmarkError(f"{folder / name} would be overwritten. Choose another --out.")
 
 
-def publish(run: Run, folder: Path) -> Table:
+def open_runs(folder: Path) -> list[Run]:
+    """Return the run in a folder, or all the runs of a series."""
+    if not (folder / SERIES).is_file():
+        return [Run.open(folder)]
+    try:
+        return [Run.open(folder / name) for name in json.loads((folder / SERIES).read_bytes())]
+    except (ValueError, TypeError) as error:
+        raise Damaged(folder / SERIES) from error
+
+
+def publish_series(names: list[str], folder: Path) -> Report:
+    """Write the reports of the runs in these subfolders together."""
+    report = Report([Run.open(folder / name) for name in names])
+    with replacing(folder, _old_charts(folder / "report.md")) as new:
+        write_atomically(new / SERIES, json.dumps(names))
+        for name, kind in REPORTS.items():
+            _render(report, kind, new / name)
+    return report
+
+
+def publish(run: Run, folder: Path) -> Report:
     """Write a run and its reports. An earlier run there is replaced whole, or not at all."""
     report = Report([run])
     earlier = [GALLERY, CHECK_JSON, CHECK_XML] if (folder / MANIFEST).exists() else []
@@ -41,8 +64,7 @@ def publish(run: Run, folder: Path) -> Table:
         run.save(new)
         for name, kind in REPORTS.items():
             _render(report, kind, new / name)
-    (section,) = report.sections.values()
-    return section.table
+    return report
 
 
 def write(report: Report, kind: str, path: Path) -> None:
@@ -51,7 +73,7 @@ def write(report: Report, kind: str, path: Path) -> None:
 
 
 def _render(report: Report, kind: str, path: Path) -> None:
-    """Return each file's content. `index.md` has its charts beside it, in `index-charts/`."""
+    """Write one format. `index.md` has its charts beside it, in `index-charts/`."""
     if kind != "md":
         write_atomically(path, FORMATS[kind](report))
         return

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from pylatexenc.latexencode import unicode_to_latex
 
+from benchmark.report import series
 from benchmark.report.document import Report
 from benchmark.report.plain_tables import PlainTable
 from benchmark.report.table import Block, Grid, Table, TableCell
@@ -30,30 +31,40 @@ PRINTABLE = re.compile(
 )
 """The characters, in decomposed form, that LaTeX's default fonts have."""
 
+Tabular = tuple[str, list[str]]
+"""A subtitle, and the lines of a `tabular` environment."""
+
 
 def render(report: Report) -> str:
-    floats = [
-        line
-        for section in report.sections.values()
-        for line in _floats(section.title, section.table)
-    ]
+    floats: list[str] = []
+    for comparison in report.comparisons:
+        tabulars = [(plain.title, _plain_table(plain)) for plain in comparison.tables]
+        floats += _floats(series.TITLE, tabulars, [], comparison.notes)
+    for section in report.sections.values():
+        table = section.table
+        floats += _floats(section.title, _tabulars(table), table.setup, table.notes)
     return "\n".join([START, *floats, "\\benchmarkend\n"])
 
 
-def _floats(title: str, table: Table) -> Iterator[str]:
-    # LaTeX numbers tables itself.
-    title = re.sub(r"^Table \d+: (.)", lambda start: start[1].upper(), title)
+def _tabulars(table: Table) -> list[Tabular]:
     tabulars = [
         (grid.title, _grid(grid, blocks, table.quoted_as))
         for grid in table.grids
         for blocks in _parts(grid)
     ]
-    tabulars += [(plain.title, _plain_table(plain)) for plain in table.plain_tables]
+    return tabulars + [(plain.title, _plain_table(plain)) for plain in table.plain_tables]
+
+
+def _floats(
+    title: str, tabulars: list[Tabular], setup: list[str], notes: list[str]
+) -> Iterator[str]:
+    # LaTeX numbers tables itself.
+    title = re.sub(r"^Table \d+: (.)", lambda start: start[1].upper(), title)
     for index, (subtitle, tabular) in enumerate(tabulars):
         yield r"\begin{table}[htbp]\centering\small"
         subtitles = [f"{subtitle}."] if subtitle else []
         if index == 0:
-            caption = [f"{title}.", *subtitles, *table.setup]
+            caption = [f"{title}.", *subtitles, *setup]
         else:
             caption = [f"{title}, continued.", *subtitles]
             yield r"\addtocounter{table}{-1}"
@@ -63,7 +74,7 @@ def _floats(title: str, table: Table) -> Iterator[str]:
         yield "}"
         if index == len(tabulars) - 1:
             yield r"\par\smallskip\raggedright\scriptsize"
-            yield from (rf"{_escape(note)}\par" for note in (*table.notes, ROBUSTNESS_CAVEAT))
+            yield from (rf"{_escape(note)}\par" for note in (*notes, ROBUSTNESS_CAVEAT))
         yield "\\end{table}\n"
 
 

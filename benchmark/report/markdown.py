@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from urllib.parse import quote
 
+from benchmark.report import series
 from benchmark.report.document import Report, Section
 from benchmark.report.figures.svg import Chart
 from benchmark.report.plain_tables import PlainTable
@@ -17,6 +18,10 @@ def render(report: Report, charts: str | None = None) -> str:
     files = report.chart_files.items() if charts else ()
     links = {chart: quote(f"{charts}/{name}") for name, chart in files}
     paragraphs = [f"# {_escape(report.title)}", ROBUSTNESS_CAVEAT]
+    for comparison in report.comparisons:
+        paragraphs.append(f"## {series.TITLE}")
+        paragraphs += [part for table in comparison.tables for part in _plain_table(table)]
+        paragraphs += [_list(comparison.notes), *_pictures(comparison.charts, links)]
     if report.scorecard:
         paragraphs += [*_claims(report.scorecard), *_differences(report)]
     for section in report.sections.values():
@@ -70,11 +75,6 @@ def _differences(report: Report) -> Iterator[str]:
 
 
 def _section(section: Section, links: dict[Chart, str]) -> Iterator[str]:
-    def pictures(charts: Sequence[Chart]) -> list[str]:
-        return [
-            f"![{_escape(c.title)}]({links[c]})\n\n{_escape(c.caption)}" for c in charts if links
-        ]
-
     table = section.table
     yield "\n".join(map(_escape, table.setup))
     for grid in table.grids:
@@ -82,19 +82,23 @@ def _section(section: Section, links: dict[Chart, str]) -> Iterator[str]:
     for plain in table.plain_tables:
         yield from _plain_table(plain)
     yield _list(table.notes)
-    yield from pictures(section.charts)
+    yield from _pictures(section.charts, links)
     target_grid, target_charts = section.by_target
-    if target_grid or pictures(target_charts):
+    if target_grid or _pictures(target_charts, links):
         yield "### Success by target"
         yield from _grid(target_grid, quoted_as="") if target_grid else ()
-        yield from pictures(target_charts)
-    if curves := pictures(section.curves):
+        yield from _pictures(target_charts, links)
+    if curves := _pictures(section.curves, links):
         yield from ("### Learning curves", *curves)
     yield from ("### To repeat this run", _code_block(section.manifest.command))
     yield "<details><summary>Protocol, hashes and versions</summary>"
     for title, facts in section.provenance.items():
         yield from (f"**{title}**", _list(f"{term}: {text}" for term, text in facts))
     yield "</details>"
+
+
+def _pictures(charts: Sequence[Chart], links: dict[Chart, str]) -> list[str]:
+    return [f"![{_escape(c.title)}]({links[c]})\n\n{_escape(c.caption)}" for c in charts if links]
 
 
 def _grid(grid: Grid, quoted_as: str) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""The extra tables of some experiments: robust accuracy, cost, and published figures."""
+"""The tables below the rates: robust accuracy, cost, and published figures."""
 
 from dataclasses import dataclass
 
@@ -25,6 +25,8 @@ def plain_tables(
     tables = [_worst_case(manifest, robustness)]
     if "frontier" in manifest.layout.figures:
         tables += [_costs(manifest, *group) for group in by_surrogate(summary).items()]
+    if not manifest.protocol.passes:  # A leaderboard has these columns itself.
+        tables.append(_passes_and_time(manifest, summary))
     if manifest.quotes_another_paper:
         tables.append(_published(manifest, summary))
     return [table for table in tables if table.rows]
@@ -56,12 +58,27 @@ def _robust_accuracy(victim: Robustness) -> list[str]:
     return [names.number(victim.worst.value), names.interval(victim.worst)]
 
 
+def _passes_and_time(manifest: Manifest, summary: list[RowSummary]) -> PlainTable:
+    """Return a line for each attack, with a column for each surrogate."""
+    crafted = [row for row in summary if row.info.was_crafted]
+    surrogates = list(by_surrogate(crafted))
+    cells: dict[str, dict[str, str]] = {}
+    for row in crafted:
+        text = f"{names.number(row.passes, 0)} in {names.number(row.seconds, 2)} s"
+        cells.setdefault(names.label(manifest, row.info), {})[row.info.surrogate] = text
+    return PlainTable(
+        "Gradient passes and time to craft an image in this run, without any training",
+        ["Attack", *(f"On {names.model(manifest, surrogate)}" for surrogate in surrogates)],
+        [[k, *(texts.get(s, names.ABSENT) for s in surrogates)] for k, texts in cells.items()],
+    )
+
+
 def _costs(manifest: Manifest, surrogate: str, rows: list[RowSummary]) -> PlainTable:
     lines = [
         [
             names.label(manifest, row.info),
-            names.number(row.mean.rates["tasr"].value),
-            names.interval(row.mean.rates["tasr"]),
+            names.number(row.mean.success.value),
+            names.interval(row.mean.success),
             names.number(row.tflop, 3 if (row.tflop or 0) < 1 else 1),
             names.number(row.psnr),
             names.number(row.ssim, 3),
@@ -83,8 +100,9 @@ def _published(manifest: Manifest, summary: list[RowSummary]) -> PlainTable:
     lines = []
     for row in summary:
         for victim, cell in row.cells.items():
-            ours, published = cell.rates.get("tasr"), paper(manifest, row.info, [victim])
-            if ours and published is not None:
+            published = paper(manifest, row.info, [victim])
+            if cell.rates and published is not None:
+                ours = cell.success
                 low, high = names.bounds(ours, 1)
                 lines.append(
                     [

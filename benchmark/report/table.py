@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from benchmark.analysis.manifest import Manifest
+from benchmark.analysis.pair_results import PairResults
 from benchmark.analysis.rates import Rate
 from benchmark.analysis.robustness import Robustness, robustness
 from benchmark.analysis.run import Run
@@ -17,6 +18,7 @@ from benchmark.analysis.summary import (
     summarise,
 )
 from benchmark.experiments.layout import Metric, Panel
+from benchmark.report.leaderboard import leaderboard
 from benchmark.report.plain_tables import PlainTable, plain_tables
 from benchmark.report.text import captions, names
 from benchmark.report.text.names import ABSENT
@@ -109,12 +111,13 @@ def tabulate(run: Run) -> Table:
     manifest, summary = run.manifest, summarise(run)
     panels = manifest.layout.panels_of(manifest.protocol.victims)
     worst_cases = robustness(run)
+    rankings, ranking_notes = leaderboard(PairResults(run), summary)
     return Table(
         title=manifest.title,
         setup=captions.setup(manifest, summary),
         grids=[_grid(manifest, summary, panel) for panel in panels],
-        plain_tables=plain_tables(manifest, summary, worst_cases),
-        notes=[*robustness_notes(run), *captions.notes(manifest, summary)],
+        plain_tables=[*plain_tables(manifest, summary, worst_cases), *rankings],
+        notes=[*robustness_notes(run), *ranking_notes, *captions.notes(manifest, summary)],
         quoted_as=names.quoted(manifest) if has_quotes(manifest) else "",
         manifest=manifest,
         summary=summary,
@@ -137,7 +140,7 @@ def _grid(manifest: Manifest, summary: list[RowSummary], panel: Panel) -> Grid:
     blocks = [
         Block(
             names.heading(
-                "" if metrics == ("tasr",) else names.METRICS[metric],
+                "" if metrics == (manifest.success_metric,) else names.METRICS[metric],
                 names.crafted_on(manifest, surrogate),
             ),
             [_row(manifest, row, panel, metric) for row in rows],

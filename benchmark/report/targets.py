@@ -21,7 +21,7 @@ class _Group:
 
 def success_by_target(table: Table, results: PairResults) -> tuple[Grid | None, list[Chart]]:
     targets = sorted(set(results.targets.tolist()))
-    groups = _groups(table, results) if len(targets) > 1 else []
+    groups = _groups(table, results) if len(table.manifest.target_names) > 1 else []
     if not groups or len(targets) > MAX_TARGETS_NAMED:
         return None, [_ranking(group, len(targets), table.manifest.pairs) for group in groups]
     columns = [
@@ -68,5 +68,7 @@ def _ranking(group: _Group, targets: int, pairs: int) -> Chart:
         title,
         f"{group.title}. Each attack's {targets} targets are sorted on their own. A target has "
         f"{pairs / targets:.1f} images on average, so chance makes some of the slope.",
-        svg.lines(title, Axis.linear("Targets, from the easiest", targets), series),
+        svg.lines(
+            title, Axis.linear("Targets, from the easiest", targets), series, "Targeted success (%)"
+        ),
     )

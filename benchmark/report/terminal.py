@@ -10,9 +10,19 @@ from rich.table import Table as Layout
 from rich.text import Text
 
 from benchmark.console import results
+from benchmark.report.document import Report
 from benchmark.report.plain_tables import PlainTable
 from benchmark.report.table import Block, Grid, Table
 from benchmark.report.text.captions import ROBUSTNESS_CAVEAT
+
+
+def render_report(report: Report) -> Group:
+    parts: list[RenderableType] = [render(section.table) for section in report.sections.values()]
+    for comparison in report.comparisons:
+        for plain in comparison.tables:
+            parts += [Text(), Text(plain.title, "bold"), _plain_table(plain)]
+        parts += map(Text, comparison.notes)
+    return Group(*parts)
 
 
 def render(table: Table) -> Group:
@@ -66,7 +76,7 @@ def _layout(titles: list[str], labels: int, padding: int) -> Layout:
     return Layout(*columns, box=box.SIMPLE_HEAD, show_edge=False, padding=(0, padding, 0, 0))
 
 
-def show(table: Table, folder: Path) -> None:
-    """Print a finished run's table, and where its report is."""
-    results.print(render(table))
+def show(report: Report, folder: Path) -> None:
+    """Print the tables of finished runs, and where their report is."""
+    results.print(render_report(report))
     results.print(f"\nReport: {folder / 'report.html'}", soft_wrap=True)

@@ -14,6 +14,7 @@ from benchmark import __version__
 from benchmark.attack.interface import Attack
 from benchmark.defenses.lookup import find_victim
 from benchmark.experiments.protocol import NO_SURROGATE, Protocol
+from benchmark.models import ensemble
 from benchmark.models.fast.graphs import free_dropped_graphs
 from benchmark.models.hardware import Hardware
 from benchmark.models.lookup import find_model
@@ -51,9 +52,11 @@ class RunContext:
         return find_victim(name, size, defenses, self.weights, seed, plain)
 
     def models(self, protocol: Protocol) -> dict[str, Model]:
-        """Return the surrogates and the victims."""
+        """Return the surrogates and the victims, and the members of any ensemble among them."""
         names = [name for name in (*protocol.surrogates, *protocol.victims) if name != NO_SURROGATE]
-        return {n: self.model(n, protocol.size, protocol.seed, protocol.defenses) for n in names}
+        models = {n: self.model(n, protocol.size, protocol.seed, protocol.defenses) for n in names}
+        # As models of the run, members are checked on the clean images as any other is.
+        return models | {m.name: m for model in models.values() for m in model.undefended.members}
 
     def count_classes(self, protocol: Protocol) -> int:
         return next(iter(self.models(protocol).values())).classes
@@ -82,4 +85,6 @@ class RunContext:
     def _find_plain_model(self, name: str, size: int) -> Model:
         if name in self.modules:
             return UserModel(name, self.modules[name], size)
+        if name.startswith(ensemble.PREFIX):
+            return ensemble.Ensemble(name, partial(self._plain_model, size=size))
         return find_model(name, size)

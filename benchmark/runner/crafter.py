@@ -42,8 +42,9 @@ class Crafter:
         """Each attack gets its own copy of the surrogate, since it may leave hooks in it."""
         if isinstance(attack, GenerativeAttack):
             attack = attack.using([Generator.load(f.path, attack.network, hardware) for f in files])
-        # The built-in attacks that take no gradient never call the surrogate.
-        if surrogate is None or (attack.is_built_in() and attack.gradient_passes() == 0):
+        # The built-in targeted attacks that take no gradient never call the surrogate.
+        is_targeted = attack.goals == ("targeted",)
+        if not surrogate or (attack.is_built_in() and is_targeted and not attack.gradient_passes()):
             return cls(attack, Classifier(nn.Identity()), hardware)
         return cls(attack, surrogate.surrogate(hardware, attack), hardware)
 
@@ -51,17 +52,18 @@ class Crafter:
         self,
         pixels: Tensor,
         labels: Tensor,
-        targets: Tensor,
+        targets: Tensor | None,
         eps: int,
         seed: int,
         earlier_steps: Sequence[int] = (),
     ) -> Iterator[Tensor]:
         """Yield 8-bit images on the device: after each of `earlier_steps`, and at the end."""
         attack, has_unlabelled = self.attack, bool((labels == NO_LABEL).any())
-        pixels, labels, targets = map(self.hardware.send, (pixels, labels, targets))
+        pixels, labels = self.hardware.send(pixels), self.hardware.send(labels)
+        targets = None if targets is None else self.hardware.send(targets)
         with self.hardware.seeded(seed):
-            if has_unlabelled and attack.gradient_passes():
-                # Some attacks, such as Po-Trip, move away from the label. Use the prediction.
+            if has_unlabelled and (targets is None or attack.gradient_passes()):
+                # Untargeted attacks and Po-Trip move away from the label. Use the prediction.
                 with torch.no_grad():
                     labels = self.model(pixels / 255).argmax(1).where(labels == NO_LABEL, labels)
             if earlier_steps and isinstance(attack, SteppedAttack):

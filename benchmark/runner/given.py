@@ -13,6 +13,7 @@ class Given(Attack):
     """PNGs that were crafted elsewhere, each named like its clean image."""
 
     title = "Given images"
+    goals = ("targeted", "untargeted")
     needs_surrogate = False
 
     folder: DirectoryPath

@@ -26,6 +26,7 @@ class Pair(NamedTuple):
     photo: Photo
     content: str
     target: int
+    """For an untargeted goal, its label."""
     shape: tuple[int, int]
     """The height and width at which it is attacked."""
 
@@ -115,7 +116,7 @@ def select_pairs(
         for row, (photo, found) in enumerate(zip(everything[rows], infos, strict=True))
         for target in _targets(protocol, rows.start + row, photo, class_count)
     ]
-    kept = [pair for pair in pairs if pair.target != pair.label]
+    kept = [pair for pair in pairs if pair.target != pair.label or protocol.goal == "untargeted"]
     if not kept:
         raise BenchmarkError("Every image already shows its target. Choose another --target.")
     paired = {pair.photo for pair in kept}
@@ -125,6 +126,8 @@ def select_pairs(
 
 def _targets(protocol: Protocol, row: int, photo: Photo, class_count: int) -> Sequence[int]:
     """`row` counts from the start of the set, so that an image keeps its target in any slice."""
+    if protocol.goal == "untargeted":
+        return [NO_LABEL if photo.label is None else photo.label]
     match protocol.assignment:
         case "all":
             return protocol.targets

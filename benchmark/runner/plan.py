@@ -163,7 +163,7 @@ def plan_generators(protocol: Protocol, context: RunContext, dry_run: bool) -> l
     _check_roles(protocol, [attack], models)
     data = TrainingSet.open(protocol.data, protocol, dry_run)
     surrogate = ResolvedModel.of(models[protocol.surrogates[0]], protocol, dry_run)
-    if surrogate.model.examination and not dry_run:
+    if surrogate.model.is_users and not dry_run:
         pixels = prepare(data.photos[:IMAGES], protocol.size)
         surrogate.failed_checks = failed_checks(surrogate.model, pixels, context.hardware)
     return plan_training(context, protocol, attack, surrogate, data, protocol.targets)
@@ -172,13 +172,8 @@ def plan_generators(protocol: Protocol, context: RunContext, dry_run: bool) -> l
 def _check_roles(
     protocol: Protocol, attacks: list[ResolvedAttack], models: dict[str, Model]
 ) -> None:
-    if untargeted := [
-        attack.title for attack in attacks if "targeted" not in attack.instance.goals
-    ]:
-        raise BenchmarkError(
-            f"{untargeted[0]} aims at no target, so it can't be a row. `--experiment robustness` "
-            "runs it on each victim, as does listing it in an experiment's direct_attacks."
-        )
+    for attack in attacks:
+        attack.require_goal(protocol.goal)
     need_model = [attack.title for attack in attacks if attack.instance.needs_surrogate]
     if bool(need_model) != (protocol.surrogates != (NO_SURROGATE,)):
         raise BenchmarkError(
@@ -195,9 +190,10 @@ def _check_gradients(plan: Plan, attacks: list[ResolvedAttack]) -> None:
     """Check the gradients of the surrogates, and of any victim that is attacked directly."""
     protocol = plan.protocol
     attacked = protocol.victims if protocol.direct_attacks else ()
-    for name, resolved in plan.available.items():
-        model = resolved.model
-        if name in (*protocol.surrogates, *attacked) and (model.examination or model.backbone):
+    checked = [name for name in (*protocol.surrogates, *attacked) if name in plan.available]
+    for name in dict.fromkeys(checked):
+        resolved, model = plan.available[name], plan.models[name]
+        if model.examination or model.backbone or model.members:
             pixels = plan.selection.shards[0].pixels(slice(IMAGES))
             resolved.failed_checks = failed_checks(model, pixels, plan.context.hardware)
         # For a victim, the run goes on, so that it can report the check.

@@ -13,6 +13,7 @@ from benchmark.experiments.protocol import AttackChoice
 from benchmark.files import digest, file_digest
 from benchmark.plugins import locate
 from benchmark.runner.fingerprint import fingerprint
+from benchmark.settings import Goal
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,19 @@ class ResolvedAttack:
     def needs_gradient(self) -> bool:
         """Whether it is known to need one. A user's attack fails later, if it asks for one."""
         return self.instance.is_built_in() and self.instance.gradient_passes() > 0
+
+    def require_goal(self, goal: Goal) -> None:
+        if goal in self.instance.goals:
+            return
+        if goal == "targeted":
+            raise BenchmarkError(
+                f"{self.title} aims at no target. Add --untargeted. Or list it in an experiment's "
+                "direct_attacks, to run it on each victim as `--experiment robustness` does."
+            )
+        remedy = "Choose untargeted attacks with --attack, such as mi-fgsm."
+        if not self.instance.is_built_in():
+            remedy = "A function must take `labels`, and a class must list 'untargeted' in `goals`."
+        raise BenchmarkError(f"{self.title} can only aim at a target. {remedy}")
 
     def continues(self, other: "ResolvedAttack") -> bool:
         """Return whether `other` is this attack with fewer steps."""

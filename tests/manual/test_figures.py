@@ -235,5 +235,5 @@ def test_no_section_of_results_goes_unchecked(page):
 
 @pytest.mark.parametrize(("run", "figures"), [("logit-2021", 18), ("cfm-2023", 4)])
 def test_the_published_figures_lie_inside_our_intervals(run, figures):
-    (published,) = plain_tables(recorded(run).manifest, rows_of(run), [])
+    *_, published = plain_tables(recorded(run).manifest, rows_of(run), [])
     assert [row[-1] for row in published.rows] == ["inside"] * figures

@@ -15,7 +15,7 @@ from benchmark.models.hardware import Hardware
 from benchmark.models.lookup import find_model
 
 CPU = torch.device("cpu")
-SLIM = {"vgg": {"mlp_ratio": 0.01}}
+SLIM = {"vgg": {"mlp_ratio": 0.01}, "vit": {"depth": 2}, "dei": {"depth": 2}}
 
 
 def norms(model):
@@ -42,7 +42,8 @@ def test_folding_keeps_the_function_and_the_original(architecture, unfolded):
 @pytest.mark.parametrize("tag", [*(entry.tag for entry in CATALOGUE.values()), "resnext50_32x4d"])
 def test_fusing_keeps_the_function_of_every_network_in_the_catalogue_and_of_hgds(tag):
     network = made_up(tag, num_classes=4, **SLIM.get(tag[:3], {}))
-    plain, images = Classifier(network), torch.rand(1, 3, 80, 80)
+    side = 224 if network.pretrained_cfg.get("fixed_input_size") else 80
+    plain, images = Classifier(network), torch.rand(1, 3, side, side)
     found, expected = tuned(plain, CPU, torch.float32, fused=True)(images), plain(images)
     assert (found - expected).norm() < 1e-3 * expected.norm()
 

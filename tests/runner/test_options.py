@@ -13,7 +13,7 @@ from benchmark.experiments.loading import load_protocol
     ("options", "named"),
     [
         ("--size 64 --size 80", "--size is given 2 times"),
-        ("--eps=4 --eps=8", "--eps is given 2 times"),
+        ("--images=4 --images=8", "--images is given 2 times"),
         ("--set mi-fgsm.steps=2 --set mi-fgsm.steps=3", "both 2 and 3"),
         ("--seed 1 --set seed=2", "both"),
         ("--attack dim@steps=2,steps=3", "steps"),

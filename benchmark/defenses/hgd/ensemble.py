@@ -28,12 +28,12 @@ class HGD(Defense[HGDSettings]):
     kind, title, schema = "hgd", "HGD", HGDSettings
 
     def __init__(self, name: str, settings: HGDSettings, run: RunSettings) -> None:
-        self.members = [Member(each, run.weights, settings.align_corners) for each in DESIGNS]
-        super().__init__(name, settings, self.members, run)
+        self.denoised = [Member(each, run.weights, settings.align_corners) for each in DESIGNS]
+        super().__init__(name, settings, self.denoised, run)
 
     @cached_property
     def checkpoints(self) -> Sequence[Checkpoint]:
-        return [member.checkpoint for member in self.members]
+        return [member.checkpoint for member in self.denoised]
 
     def defend(self, classifiers: Sequence[Classifier]) -> Classifier:
         def score(pixels: Tensor) -> Tensor:

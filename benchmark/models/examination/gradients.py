@@ -1,5 +1,7 @@
 """Checks for gradient masking that need only a few images. `analysis.masking` explains each."""
 
+from itertools import chain
+
 import torch
 from torch import Tensor
 
@@ -16,6 +18,9 @@ MAX_ERROR = 0.4
 
 def failed_checks(model: Model, pixels: Tensor, hardware: Hardware) -> tuple[str, ...]:
     """Return the names of the checks that a user's module or a defense fails."""
+    if model.members:  # The others' gradients would hide a member that has none.
+        each = (failed_checks(member, pixels, hardware) for member in model.members)
+        return tuple(dict.fromkeys(chain.from_iterable(each)))
     failed = ["random_output"] if model.is_random else []
     if model.examination and model.examination.takes_gradients:
         failed.append("inner_optimisation")

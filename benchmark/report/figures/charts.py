@@ -54,7 +54,7 @@ def _means(manifest: Manifest, rows: Rows, crafted: str) -> Iterator[Chart]:
     if len(means) > 1:
         groups = {_attack(manifest, r): [_bar(manifest, r, mean, "")] for r, mean in means}
         title = names.heading(_mean(manifest, means[0][0]), crafted)
-        picture = svg.bars(title, groups, names.quoted(manifest))
+        picture = svg.bars(title, groups, names.quoted(manifest), names.success_axis(manifest))
         yield Chart(
             f"means-{rows[0].info.surrogate}", title, _covers(manifest, means[0][1]), picture
         )
@@ -70,7 +70,7 @@ def _victims(manifest: Manifest, rows: Rows, crafted: str) -> Iterator[Chart]:
     }
     title = names.heading("success by victim", crafted)
     caption = f"{_intervals(manifest)} * marks white-box."
-    picture = svg.bars(title, groups, names.quoted(manifest))
+    picture = svg.bars(title, groups, names.quoted(manifest), names.success_axis(manifest))
     yield Chart(f"victims-{rows[0].info.surrogate}", title, caption, picture)
 
 
@@ -89,19 +89,20 @@ def _sweep(manifest: Manifest, rows: Rows, crafted: str) -> Iterator[Chart]:
         series = [
             Series(
                 _victim(manifest, cell),
-                [Point(x, row.cells[victim].rates["tasr"].value) for x, row in ordered],
+                [Point(x, row.cells[victim].success.value) for x, row in ordered],
             )
             for victim, cell in first.cells.items()
             if cell.rates
         ]
-        means = [(x, row.mean.rates["tasr"]) for x, row in ordered if row.mean]
+        means = [(x, row.mean.success) for x, row in ordered if row.mean]
         if means:
             points = [Point(x, mean.value, mean) for x, mean in means]
             series.append(Series(_mean(manifest, first), points, bold=True))
         attack = names.label(manifest, first.info, inline=False)
         title = names.heading(f"success of {attack} against {setting}", crafted)
         caption = _covers(manifest, first.mean) if first.mean else ""
-        picture = svg.lines(title, Axis(setting, dict(zip(places, members, strict=True))), series)
+        axis = Axis(setting, dict(zip(places, members, strict=True)))
+        picture = svg.lines(title, axis, series, names.success_axis(manifest))
         yield Chart(f"sweep-{base}-{setting}-{first.info.surrogate}", title, caption, picture)
 
 
@@ -112,7 +113,7 @@ def _frontier(manifest: Manifest, rows: Rows, crafted: str) -> Iterator[Chart]:
     series = [
         Series(
             _attack(manifest, row),
-            [Point(tflop, mean.rates["tasr"].value, mean.rates["tasr"])],
+            [Point(tflop, mean.success.value, mean.success)],
         )
         for row, tflop, mean in costed
     ]
@@ -151,7 +152,7 @@ def _places(values: list[str]) -> list[float]:
 
 
 def _bar(manifest: Manifest, row: RowSummary, figures: Figures, series: str) -> Bar:
-    return Bar(series, figures.rates["tasr"], paper(manifest, row.info, figures.victims))
+    return Bar(series, figures.success, paper(manifest, row.info, figures.victims))
 
 
 def _attack(manifest: Manifest, row: RowSummary) -> str:

@@ -23,7 +23,7 @@ TITLES = {
     "targets": "Clean and crafted, by target",
     "frequencies": "Low and high frequencies",
 }
-RULE = "Each is the first image with its target: a fixed rule, not a choice of successes."
+RULE = "Each is the first image with its target or label: a fixed rule, not a choice of successes."
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Stack:
     title: str
     pictures: dict[str, str]
     answers: list[tuple[str, str, bool]] = field(default_factory=list)
-    """Each victim, its prediction, and whether that is the target."""
+    """Each victim, its prediction, and whether that is a success for the attack."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class _GridBuilder:
         return self._grid(
             "perturbations",
             "Each crafted image lies above its perturbation, magnified around grey, and what each "
-            "victim sees. A tick marks the target.",
+            "victim sees. A tick marks a success.",
             strips,
         )
 
@@ -135,6 +135,8 @@ class _GridBuilder:
 
     def _task(self, pair: int) -> str:
         classes: Sequence[int] = self.results.labels[pair], self.results.targets[pair]
+        if self.manifest.protocol.goal == "untargeted":
+            classes = classes[:1]
         return " → ".join(names.category(self.manifest, int(index)) for index in classes)
 
     def _answers(self, pair: int, row: int | None = None) -> list[tuple[str, str, bool]]:
@@ -146,7 +148,7 @@ class _GridBuilder:
             who = names.starred(
                 names.model(self.manifest, victim), self.results.white_box(info, victim)
             )
-            hit = bool(seen == self.results.targets[pair])
+            hit = bool(self.results.hits(info, [victim], clean=row is None)[pair])
             answers.append((who, names.category(self.manifest, seen), hit))
         return answers
 

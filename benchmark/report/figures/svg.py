@@ -21,7 +21,6 @@ LINE, LETTER = 17, 7
 LEFT, RIGHT, PLOT_HEIGHT = 44, WIDTH - 18, 210
 COLOURS = "#2f7ed8", "#e8710a", "#1a9e77", "#c957a5", "#8a6fdf", "#b59a00", "#d6443c", "#27a9c4"
 INK = "currentColor"
-SUCCESS = "Targeted success (%)"
 
 
 @dataclass(frozen=True)
@@ -128,7 +127,7 @@ class _Canvas:
         return fill("chart.svg", title=self.title, width=WIDTH, height=height, shapes=self.shapes)
 
 
-def bars(title: str, groups: dict[str, list[Bar]], quoted_as: str) -> str:
+def bars(title: str, groups: dict[str, list[Bar]], quoted_as: str, x_title: str) -> str:
     """Horizontal bars with intervals, in a group for each label."""
     canvas, every = _Canvas(title), [bar for group in groups.values() for bar in group]
     series = list(dict.fromkeys(bar.series for bar in every))
@@ -138,7 +137,7 @@ def bars(title: str, groups: dict[str, list[Bar]], quoted_as: str) -> str:
     if any(bar.quoted is not None for bar in every):
         legend.append((f"{quoted_as} (quoted)", INK, None))
     canvas.legend(legend)
-    axis = Axis.linear(SUCCESS, max(max(bar.rate.high, bar.quoted or 0) for bar in every))
+    axis = Axis.linear(x_title, max(max(bar.rate.high, bar.quoted or 0) for bar in every))
     left, right = 14 + LETTER * min(22, max(map(len, groups))), WIDTH - 52
     bottom = canvas.top + 15 * len(every) + 8 * len(groups)
     canvas.x_axis(axis, left, right, bottom, grid=True)
@@ -160,7 +159,7 @@ def bars(title: str, groups: dict[str, list[Bar]], quoted_as: str) -> str:
     return canvas.svg(bottom)
 
 
-def lines(title: str, x_axis: Axis, series: Sequence[Series], y_title: str = SUCCESS) -> str:
+def lines(title: str, x_axis: Axis, series: Sequence[Series], y_title: str) -> str:
     canvas = _Canvas(title)
     colours = [INK if one.bold else _colour(index) for index, one in enumerate(series)]
     canvas.legend([(one.label, colours[index], index) for index, one in enumerate(series)])

@@ -20,6 +20,7 @@ ASSIGNMENTS = {
 GIVEN = "given"
 """The row of `benchmark score`. It has no published settings to compare with."""
 MAX_TARGETS_NAMED = 8
+UNTARGETED = "Untargeted: any wrong class is a success, also on an image that is wrong when clean."
 NO_LABELS = "Without a label for each image, only targeted success is given."
 ROBUSTNESS_CAVEAT = (
     "Low transfer is no proof of robustness: an attacker with a model's weights, or with queries "
@@ -44,9 +45,14 @@ def setup(manifest: Manifest, summary: list[RowSummary]) -> list[str]:
     named = (f"{index} {name}".strip() for index, name in targets.items())
     listed = ", ".join(named) if len(targets) <= MAX_TARGETS_NAMED else f"{len(targets)} classes"
     metrics = join(names.METRICS[metric] for metric in shown_metrics(manifest, summary))
+    images = f"{part}the {count(manifest.set_size, 'image')} in {protocol.data}{start}"
     lines = [
-        f"{pairs}, on {part}the {count(manifest.set_size, 'image')} in {protocol.data}{start}.",
+        f"{pairs}, on {images}.",
         f"{'Target' if len(targets) == 1 else 'Targets'}{assignment(manifest)}: {listed}.",
+    ]
+    if protocol.goal == "untargeted":
+        lines = [f"n = {manifest.pairs:,}: {images}.", UNTARGETED]
+    lines += [
         f"{eps_and_size(manifest)}; {manifest.profile} profile; seed {protocol.seed}.",
         f"Cells give {metrics} in %, with {names.level(manifest)} intervals.",
     ]

@@ -70,6 +70,7 @@ class Scorecard:
 
 def scorecard(runs: Sequence[PairResults]) -> Scorecard | None:
     """Return None if the paper makes no claim about any of these runs' experiments."""
+    runs = [results for results in runs if results.manifest.protocol.goal == "targeted"]
     claims, ran = read_claims(), {results.manifest.experiment for results in runs}
     judgements = [_judge(claim, runs) for claim in claims if claim.experiment in ran]
     not_run = [claim for claim in claims if claim.experiment not in ran]

@@ -37,7 +37,8 @@ def differences(manifests: dict[str, Manifest]) -> list[Difference]:
     said: dict[str, dict[str, list[str]]] = {topic: {} for topic in PAPER}
     runs = 0
     for name, manifest in manifests.items():
-        if own := [claim for claim in claims if claim.experiment == manifest.experiment]:
+        own = [claim for claim in claims if claim.experiment == manifest.experiment]
+        if own and manifest.protocol.goal == "targeted":
             runs += 1
             for topic, sentences in _protocol(manifest, own).items():
                 for sentence in sentences:

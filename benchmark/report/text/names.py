@@ -15,6 +15,7 @@ METRICS: dict[Metric, str] = {
     "tasr": "targeted success",
     "uasr": "untargeted success",
     "accuracy": "accuracy under attack",
+    "asr_correct": "success on the images that were right when clean",
 }
 
 
@@ -87,6 +88,10 @@ def quoted(manifest: Manifest) -> str:
 def category(manifest: Manifest, index: int) -> str:
     name = manifest.target_names.get(index) or manifest.class_names.get(index)
     return "no label" if index < 0 else name or f"class {index}"
+
+
+def success_axis(manifest: Manifest) -> str:
+    return f"{heading(METRICS[manifest.success_metric])} (%)"
 
 
 def level(manifest: Manifest) -> str:

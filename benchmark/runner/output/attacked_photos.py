@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from benchmark.data.png_names import png_names
-from benchmark.runner.pairs import Pair
+from benchmark.runner.pairs import NO_LABEL, Pair
 from benchmark.runner.plan import Plan, PlannedRow
 
 Top = list[tuple[str, float]]
@@ -33,6 +33,11 @@ def attacked_photos(plan: Plan, row: PlannedRow) -> Iterator[AttackedPhoto]:
         )
         return [(plan.classes.name(index) or str(index), share) for index, share in ranked]
 
+    def is_fooled(pair: Pair, before: int, after: int) -> bool:
+        if plan.protocol.goal == "targeted":
+            return after == pair.target
+        return after != (before if pair.label == NO_LABEL else pair.label)
+
     for number, (shard, unit) in enumerate(zip(plan.selection.shards, row.images, strict=True)):
         clean, crafted = shard.pixels(), plan.context.store.pixels(unit.key)
         scores = {
@@ -44,7 +49,13 @@ def attacked_photos(plan: Plan, row: PlannedRow) -> Iterator[AttackedPhoto]:
         }
         for place, pair in enumerate(shard.pairs):
             seen = {title: (top(b, place), top(a, place)) for title, (b, a) in scores.items()}
-            fooled = [t for t, (_, a) in scores.items() if a["prediction"][place] == pair.target]
+            fooled = [
+                title
+                for title, (before, after) in scores.items()
+                if is_fooled(
+                    pair, int(before["prediction"][place]), int(after["prediction"][place])
+                )
+            ]
             yield AttackedPhoto(
                 pair, names[pair.photo.name], clean[place], crafted[place], seen, fooled
             )

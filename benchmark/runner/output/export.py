@@ -38,7 +38,8 @@ def export(plan: Plan, row: PlannedRow, folder: Path) -> Iterator[AttackedPhoto]
         write_atomically(folder / COMPARISON / photo.file, png(before_and_after(photo)))
         label = UNKNOWN if photo.pair.label == NO_LABEL else photo.pair.label
         # With ./ in front, no spreadsheet takes a name for a formula.
-        lines.writerow([f"./{photo.file}", label, photo.pair.target])
+        target = photo.pair.target if plan.protocol.goal == "targeted" else ""
+        lines.writerow([f"./{photo.file}", label, target])
         yield photo
     write_atomically(folder / CLEAN / "labels.csv", table.getvalue())
     for name in FOLDERS:

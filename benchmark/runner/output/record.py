@@ -30,6 +30,7 @@ Columns = dict[str, Any]
 def record(plan: Plan, experiment: Experiment, profile: str, command: str | None = None) -> Run:
     """`command` repeats the run; by default it is the one that started this process."""
     selection, gallery = plan.selection, make_gallery(plan)
+    targets = selection.targets if plan.protocol.goal == "targeted" else []
     crafted = [_columns(row.images) for row in plan.rows]
     cells = list(_cells(plan, crafted))
     records = pd.concat(cells) if cells else pd.DataFrame(columns=list(COLUMNS))
@@ -38,7 +39,7 @@ def record(plan: Plan, experiment: Experiment, profile: str, command: str | None
     ]
     manifest = Manifest(
         experiment=experiment.name,
-        title=experiment.title,
+        title=_title(plan, experiment),
         profile=profile,
         command=command or shlex.join(["benchmark", *sys.argv[1:]]),
         created=datetime.now(UTC).replace(microsecond=0),
@@ -52,7 +53,7 @@ def record(plan: Plan, experiment: Experiment, profile: str, command: str | None
         left_out=selection.left_out,
         unpaired=_unpaired(plan),
         direct={name: _direct_result(units) for name, units in plan.direct.items()},
-        target_names={target: plan.classes.name(target) for target in selection.targets},
+        target_names={target: plan.classes.name(target) for target in targets},
         class_names={int(c): plan.classes.name(c) for c in sorted(set(shown.to_numpy().flat))},
         layout=_layout(plan, experiment.layout),
         quoted=experiment.quoted,
@@ -66,6 +67,8 @@ def _cells(plan: Plan, crafted: list[Columns]) -> Iterator[pd.DataFrame]:
         columns=["image", "label", "target"],
     )
     clean = {victim: _columns(units) for victim, units in plan.clean.items()}
+    # An untargeted attack wants the label behind, so its margin is the best other class's lead.
+    sign = 1 if plan.protocol.goal == "targeted" else -1
     for row, images in zip(plan.rows, crafted, strict=True):
         for victim, units in row.scoring.items():
             scores = _columns(units)
@@ -74,9 +77,9 @@ def _cells(plan: Plan, crafted: list[Columns]) -> Iterator[pd.DataFrame]:
                 attack=row.attack.name,
                 victim=victim,
                 prediction=scores["prediction"],
-                margin=scores["margin"],
+                margin=sign * scores["margin"],
                 clean_prediction=clean[victim]["prediction"],
-                clean_margin=clean[victim]["margin"],
+                clean_margin=sign * clean[victim]["margin"],
                 **{name: images[name] for name in ("linf", "rms", "ssim")},
             )[list(COLUMNS)]
 
@@ -87,11 +90,21 @@ def _columns(units: Sequence[Unit]) -> Columns:
     return {name: torch.cat([part[name] for part in parts]).numpy() for name in names}
 
 
+def _title(plan: Plan, experiment: Experiment) -> str:
+    """A built-in title may say "targeted", which --untargeted would make false."""
+    if experiment.name and plan.protocol.goal == "untargeted":
+        return experiment.title.replace(" targeted ", " untargeted ")
+    return experiment.title
+
+
 def _layout(plan: Plan, layout: Layout) -> Layout:
-    """Add accuracy to the metrics if a victim is the user's own model."""
-    if not any(plan.models[victim].is_users for victim in plan.protocol.victims):
-        return layout
-    return layout.model_copy(update={"metrics": (*dict.fromkeys((*layout.metrics, "accuracy")),)})
+    """Fit the metrics to the goal. If a victim is the user's own model, add its accuracy."""
+    if plan.protocol.goal == "untargeted":  # Accuracy would only be 100 less the success.
+        others = (metric for metric in layout.metrics if metric not in ("tasr", "accuracy"))
+        return layout.with_metrics("uasr", *others)
+    if any(plan.models[victim].is_users for victim in plan.protocol.victims):
+        return layout.with_metrics(*layout.metrics, "accuracy")
+    return layout
 
 
 def _model_info(plan: Plan, name: str) -> ModelInfo:

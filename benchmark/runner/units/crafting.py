@@ -52,7 +52,8 @@ class CraftingUnit(Unit):
     def key(self) -> str:
         generators = [generator.key for generator in self.generators]
         inputs = self.attack.key, self.surrogate and self.surrogate.key, generators, self.shard.key
-        settings = self.protocol.eps, self.protocol.seed, self.context.hardware.key
+        protocol = self.protocol
+        settings = protocol.goal, protocol.eps, protocol.seed, self.context.hardware.key
         return "images-" + digest(inputs, settings, self.context.fingerprint(__file__))
 
     def pixels(self) -> Tensor:
@@ -84,7 +85,8 @@ class CraftingUnit(Unit):
     def _craft_batch(
         self, crafter: Crafter, seed: int, pixels: Tensor, rows: slice
     ) -> list[Result]:
-        batch = pixels[rows], self.shard.labels()[rows], self.shard.targets()[rows]
+        targets = self.shard.targets()[rows] if self.protocol.goal == "targeted" else None
+        batch = pixels[rows], self.shard.labels()[rows], targets
         steps = [cast(SteppedAttack, unit.attack.instance).steps for unit in self.shorter]
         started, model = time.perf_counter(), crafter.model
         model.passes = model.pixels = 0

@@ -66,8 +66,7 @@ class DirectAttackUnit(Unit):
         ) -> Tensor:
             chosen = rows[part]
             with hardware.seeded(seed_of(self.victim.seed, self.shard.key, attack.name)):
-                truth = labels[chosen]
-                return craft(attack.instance, model, pixels[chosen], truth, truth, self.eps)
+                return craft(attack.instance, model, pixels[chosen], labels[chosen], None, self.eps)
 
         survived = is_right(pixels, torch.arange(len(pixels))).long()
         for done, (attack, model) in enumerate(zip(self.attacks, surrogates, strict=True), 1):

@@ -14,7 +14,7 @@ from benchmark.models.classifier import Classifier
 from benchmark.models.examination.outputs import LOWEST_LOGIT
 from benchmark.runner.batching import Batcher
 from benchmark.runner.context import RunContext
-from benchmark.runner.pairs import Shard
+from benchmark.runner.pairs import NO_LABEL, Shard
 from benchmark.runner.resolved_model import ResolvedModel
 from benchmark.runner.units.unit import Progress, Unit
 
@@ -55,8 +55,10 @@ class ScoringUnit(Unit):
             name = self.victim.model.name
             logits = classify(model, hardware.send(pixels), context.batcher, name)
         targets, top = self.shard.targets(), logits.softmax(1).topk(min(TOP_LABELS, len(logits.T)))
+        # In an untargeted attack, an image without a label has no class to take a margin of.
+        has_class, targets = targets != NO_LABEL, targets.clamp(min=0)
         own, best_other = class_logit(logits, targets), other_logits(logits, targets).amax(1)
-        is_known = own.minimum(best_other) != LOWEST_LOGIT
+        is_known = has_class & (own.minimum(best_other) != LOWEST_LOGIT)
         result = {
             "prediction": logits.argmax(1),
             "margin": (own - best_other).where(is_known, torch.nan),

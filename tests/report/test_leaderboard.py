@@ -1,0 +1,60 @@
+from pathlib import Path
+
+from benchmark.analysis.run import Run
+from benchmark.report.table import tabulate
+
+USERS = """
+import torch
+from baselines.iterative import IterativeAttack
+
+def eight_passes(model, images, targets, eps):
+    for _ in range(8):
+        torch.autograd.grad(model(images.requires_grad_()).sum(), images)
+    return images
+
+class Undeclared(IterativeAttack):
+    def gradient(self, state):
+        return sum(state.gradient_at(state.images) for _ in range(5))
+
+class Declared(Undeclared):
+    def passes_per_step(self):
+        return 5
+"""
+
+
+def rankings(folder):
+    table = tabulate(Run.open(Path(folder)))
+    return [
+        {line[1]: (line[0], line[4]) for line in t.rows} for t in table.plain_tables
+    ], table.notes
+
+
+def test_attacks_are_ranked_by_the_passes_that_they_really_take(toy):
+    Path("my.py").write_text(USERS)
+    attacks = "mi-fgsm", "tim", "my.py:eight_passes", "my.py:Undeclared", "my.py:Declared"
+    toy("--set", "passes=[5,20]", *(part for name in attacks for part in ("--attack", name)))
+    (short, long), notes = rankings("out")
+    assert short == {
+        "MI-FGSM (steps=5,step=0.2)": ("1", "5"),
+        "TIM (steps=5,step=0.2)": ("1", "5"),
+        "my.py:Declared (steps=1,step=1)": ("1", "5"),
+    }
+    assert long == {
+        "MI-FGSM (steps=20)": ("1", "20"),
+        "TIM (steps=20)": ("1", "20"),
+        "my.py:Declared (steps=4,step=0.25)": ("1", "20"),
+        "my.py:eight_passes": ("4", "8"),
+    }
+    assert "Not ranked at 20 passes, for taking more: my.py:Undeclared." in notes
+
+
+def test_one_run_of_an_attack_serves_every_number_of_passes(toy):
+    result = toy("--set", "passes=[10,20,30]")
+    assert result.err.count("✓ Craft") == 1
+    assert sorted(set(result.summary.passes)) == [10, 20, 30]
+
+
+def test_steps_that_the_user_gave_are_kept(toy):
+    result = toy("--set", "passes=[10,20]", "--set", "mi-fgsm.steps=15")
+    assert set(result.summary.passes) == {15}
+    assert rankings("out")[0] == [{"MI-FGSM": ("1", "15")}]
