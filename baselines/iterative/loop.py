@@ -14,6 +14,9 @@ from benchmark.attack.filters import blur
 from benchmark.attack.interface import Batch, Goal, SteppedAttack, Surrogate
 from benchmark.attack.losses import cross_entropy
 
+View = Callable[[Tensor], Tensor]
+"""A differentiable function from images to images."""
+
 
 @dataclass
 class State:
@@ -27,8 +30,16 @@ class State:
     step_size: float
     gradient_at: Callable[[Tensor], Tensor]
     """Returns the loss's gradient at any images. Each call draws a new random transform."""
+    model: Surrogate
+    """For an attack that needs more of the surrogate than `gradient_at` gives."""
     memory: dict[str, Tensor] = field(default_factory=dict)
     """For anything else that an attack keeps from one step to the next."""
+
+    def gradient_through(self, view: View) -> Tensor:
+        """Return the gradient, with respect to `images`, of the loss at `view(images)`."""
+        images = self.images.detach().requires_grad_()
+        seen = view(images)
+        return torch.autograd.grad(seen, images, self.gradient_at(seen))[0]
 
 
 class IterativeAttack(SteppedAttack):
@@ -56,8 +67,8 @@ class IterativeAttack(SteppedAttack):
             loss = self.loss(model(self.transform(images)), batch).sum()
             return torch.autograd.grad(loss, images)[0].contiguous()
 
-        clean = batch.images
-        state = State(batch, clean, torch.zeros_like(clean), self.step * batch.eps, gradient_at)
+        clean, step_size = batch.images, self.step * batch.eps
+        state = State(batch, clean, torch.zeros_like(clean), step_size, gradient_at, model)
         lowest, highest = (clean - batch.eps).clamp(min=0), (clean + batch.eps).clamp(max=1)
         for step in range(1, steps[-1] + 1):
             gradient = self.smooth(self.gradient(state))

@@ -8,9 +8,10 @@ from torch import Tensor
 from torchvision.transforms import functional as transforms
 
 from baselines.iterative.loop import IterativeAttack
+from baselines.iterative.transforms import change_cells, uniform
 from benchmark.attack.fields import Fraction, Odd, Positive, Steps
 from benchmark.attack.interface import Batch
-from benchmark.attack.losses import cross_entropy
+from benchmark.attack.losses import calibrated_cross_entropy
 
 NARROWEST_STRIP = 30 / 224
 
@@ -35,19 +36,17 @@ class S4ST(IterativeAttack):
     """The largest factor by which a cell is enlarged or shrunk."""
 
     def loss(self, logits: Tensor, batch: Batch) -> Tensor:
-        first, second = logits.detach().topk(2).values.T
-        return batch.goal_loss(cross_entropy, logits / (first - second).clamp(min=1e-3)[:, None])
+        return batch.goal_loss(calibrated_cross_entropy, logits)
 
     def transform(self, images: Tensor) -> Tensor:
-        rows, columns = (2, 3) if _uniform() < 0.5 else (3, 2)
+        rows, columns = (2, 3) if uniform() < 0.5 else (3, 2)
         heights, widths = _strips(images.shape[2], rows), _strips(images.shape[3], columns)
-        bands = (band.split(widths, 3) for band in _flip_or_recolour(images).split(heights, 2))
-        return torch.cat([torch.cat([self._rescaled(c) for c in cells], 3) for cells in bands], 2)
+        return change_cells(_flip_or_recolour(images), heights, widths, self._rescaled)
 
     def _rescaled(self, cell: Tensor) -> Tensor:
-        if _uniform() >= self.diversity:
+        if uniform() >= self.diversity:
             return cell
-        scale, size = _uniform(1 / self.zoom, self.zoom), list(cell.shape[-2:])
+        scale, size = uniform(1 / self.zoom, self.zoom), list(cell.shape[-2:])
         height, width = (max(1, int(length * min(scale, 1 / scale))) for length in size)
         below, beside = size[0] - height, size[1] - width
         top, left = (int(torch.randint(spare + 1, ())) for spare in (below, beside))
@@ -59,7 +58,7 @@ class S4ST(IterativeAttack):
 
 def _flip_or_recolour(images: Tensor) -> Tensor:
     """These are torchvision's v1 functions, because v2's `adjust_hue` has no gradient."""
-    draw = _uniform()
+    draw = uniform()
     changes: list[Callable[[], Tensor]] = [
         lambda: images.flip(2 if draw < 0.5 else 3),
         lambda: transforms.adjust_brightness(images, 2 * draw),
@@ -80,7 +79,3 @@ def _strips(length: int, count: int) -> list[int]:
 
 def _resized(images: Tensor, size: list[int]) -> Tensor:
     return F.interpolate(images, size, mode="bilinear", antialias=True)
-
-
-def _uniform(low: float = 0, high: float = 1) -> float:
-    return low + (high - low) * float(torch.rand(()))

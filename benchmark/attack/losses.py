@@ -9,6 +9,12 @@ def cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
     return F.cross_entropy(logits, targets, reduction="none")
 
 
+def calibrated_cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
+    """Cross-entropy on logits divided by the top class's lead, which is treated as a constant."""
+    first, second = logits.detach().topk(2).values.T
+    return cross_entropy(logits / (first - second).clamp(min=1e-3)[:, None], targets)
+
+
 def negative_logit(logits: Tensor, targets: Tensor) -> Tensor:
     return -class_logit(logits, targets)
 

@@ -1,11 +1,14 @@
 """Clean feature mixup (Byun et al., 2023): mixing clean images' features into a surrogate's."""
 
-from typing import cast
+from typing import Self, cast
 
 import torch
 from torch import Tensor, nn
 
-from benchmark.attack.interface import Surrogate
+from benchmark.attack.interface import AttackError, Surrogate
+
+Key = tuple[nn.Module, torch.Size]
+"""A layer, and the shape of its output for one image."""
 
 
 class FeatureMixup:
@@ -15,10 +18,17 @@ class FeatureMixup:
     narrower than the image. Passes without a gradient aren't mixed. `close` removes the hooks.
     """
 
-    def __init__(self, model: Surrogate, clean: Tensor, downscale: int, max_share: float) -> None:
-        self.downscale, self.max_share, self.probability = downscale, max_share, 0.0
+    def __init__(
+        self,
+        model: Surrogate,
+        clean: Tensor,
+        downscale: int,
+        max_share: float,
+        probability: float = 0,
+    ) -> None:
+        self.downscale, self.max_share, self.probability = downscale, max_share, probability
         self.max_width = 0
-        self.clean: dict[tuple[nn.Module, torch.Size], Tensor] = {}
+        self.clean: dict[Key, Tensor] = {}
         layers = cast(nn.Module, model).modules()
         mixable = (layer for layer in layers if isinstance(layer, nn.Conv2d | nn.Linear))
         self.hooks = [layer.register_forward_hook(self._hook) for layer in mixable]
@@ -31,14 +41,28 @@ class FeatureMixup:
         for hook in self.hooks:
             hook.remove()
 
+    def checked(self) -> Self:
+        """Return these hooks, or raise an error if they found no layer to mix."""
+        if not self.clean:
+            self.close()
+            raise AttackError(
+                "Feature mixup found no Linear or deep Conv2d layer in the surrogate. Choose "
+                "another surrogate, or an attack that doesn't mix features, such as rdi."
+            )
+        return self
+
+    def alter(self, key: Key, features: Tensor, picked: bool) -> Tensor:
+        """Return what replaces a deep layer's output. `picked` says whether this pass mixes it."""
+        return self._mix(features, self.clean[key]) if picked else features
+
     def _hook(self, layer: nn.Module, inputs: tuple[Tensor], output: Tensor) -> Tensor:
         if not self.max_width:  # The first layer sees the image after any resizing.
             self.max_width = inputs[0].shape[-1] // self.downscale
         key = layer, output.shape[1:]
         if self.recording and (isinstance(layer, nn.Linear) or output.shape[-1] <= self.max_width):
             self.clean[key] = output.clone()
-        elif key in self.clean and output.requires_grad and torch.rand(()) < self.probability:
-            return self._mix(output, self.clean[key])
+        elif key in self.clean and output.requires_grad:
+            return self.alter(key, output, picked=bool(torch.rand(()) < self.probability))
         return output
 
     def _mix(self, features: Tensor, clean: Tensor) -> Tensor:
