@@ -2,7 +2,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from toys import tinted
+from toys import layered, tinted
 
 from benchmark.attack.budget import craft, project
 from benchmark.attack.generative import GenerativeAttack
@@ -20,6 +20,7 @@ SELF_CONTAINED = [
     n for n in attack_references() if not n.endswith(("official", "given", "swap", "clipped"))
 ]
 UNTARGETED = {"apgd-ce": {"steps": 3}, "apgd-t": {"steps": 3}, "square": {"queries": 3}}
+SMALL = {"su": {"layer": "dropout"}} | {name: {"copies": 2} for name in ("sia", "bsr", "decowa")}
 
 
 def returning(function):
@@ -33,7 +34,7 @@ def returning(function):
 def small(name, device="cpu"):
     attack = attack_class(attack_references()[name])
     if not issubclass(attack, GenerativeAttack):
-        return attack(**UNTARGETED.get(name, {"steps": 3, "step": 1}))
+        return attack(**UNTARGETED.get(name, {"steps": 3, "step": 1}), **SMALL.get(name, {}))
     attack, hardware = attack(width=4), Hardware.choose(device)
     network = hardware.place(attack.network(6, (0, 4))).eval()
     for weights in network.parameters():
@@ -46,7 +47,7 @@ def small(name, device="cpu"):
 @pytest.mark.parametrize("name", SELF_CONTAINED)
 def test_every_attack_stays_within_its_budget(name, eps, device):
     tensors = [tensor.to(device) for tensor in (RAMP, LABELS, TARGETS)]
-    crafted = craft(small(name, device), tinted().eval().to(device), *tensors, eps).cpu()
+    crafted = craft(small(name, device), layered().eval().to(device), *tensors, eps).cpu()
     distance = (crafted.int() - RAMP).abs().max()
     assert crafted.dtype == torch.uint8
     assert min(1, eps) <= distance <= eps
@@ -89,7 +90,7 @@ def test_no_attack_leaves_a_tensor_behind_on_the_cpu(name):
             attack.generate(generator, tensors[0], tensors[2], 0.1), 10**6
         )
     else:
-        images = attack.craft(tinted().eval().to("meta"), Batch(*tensors, 0.1))
+        images = attack.craft(layered().eval().to("meta"), Batch(*tensors, 0.1))
     assert images.is_meta
 
 
@@ -103,7 +104,7 @@ def test_no_attack_leaves_a_tensor_behind_on_the_cpu(name):
 def test_the_ball_holds_for_any_image_of_any_shape(name, eps, shape, seed):
     torch.manual_seed(seed)
     pixels = torch.randint(-100, 356, (2, 3, *shape)).clamp(0, 255).byte()
-    crafted = craft(small(name), tinted().eval(), pixels, LABELS, TARGETS, eps)
+    crafted = craft(small(name), layered().eval(), pixels, LABELS, TARGETS, eps)
     assert (crafted.int() - pixels).abs().max() <= eps
 
 

@@ -38,6 +38,13 @@ def blind():
     return Tint(0 * TINTS)
 
 
+def layered():
+    """`tinted`, followed by a Linear layer that changes nothing, for attacks that need one."""
+    last = nn.Linear(6, 6, bias=False)
+    nn.init.eye_(last.weight)
+    return nn.Sequential(tinted(), last)
+
+
 def write_photos(folder, count, seed=0):
     """Noisy photos of the six classes in turn, and their label table."""
     folder.mkdir(parents=True, exist_ok=True)
