@@ -13,7 +13,7 @@ from benchmark.defenses.fd import distil
 from benchmark.defenses.lookup import SETTINGS, defenses_in, find_victim
 from benchmark.defenses.nips_r3_views import take_views
 from benchmark.defenses.pixels import resize, to_pixels
-from benchmark.defenses.randomness import generators
+from benchmark.defenses.randomness import image_rngs
 from benchmark.defenses.rp import resize_and_pad
 from benchmark.errors import BenchmarkError, Unavailable
 from benchmark.models.classifier import Classifier
@@ -87,7 +87,7 @@ def test_the_seed_reaches_the_scores_and_origins_of_random_defenses_only(name, w
 
 
 def test_each_image_has_its_own_draws():
-    assert len({random.random() for random in generators(noise(4), 0)}) == 4
+    assert len({random.random() for random in image_rngs(noise(4), 0)}) == 4
 
 
 @pytest.mark.parametrize(
@@ -250,7 +250,7 @@ def test_fd_keeps_the_levels_that_its_steps_reach_exactly():
 
 
 def test_rp_mirrors_enlarges_and_pads_with_grey():
-    images, randoms = noise(1, 299, 299) / 255, generators(noise(1), 0)
+    images, randoms = noise(1, 299, 299) / 255, image_rngs(noise(1), 0)
     sides, mirrors, margins = set(), set(), set()
     for _ in range(150):
         padded = resize_and_pad(images, randoms)
@@ -279,7 +279,7 @@ def test_rp_averages_probabilities():
 
 
 def test_nips_r3_weighs_its_votes():
-    views = take_views(noise(2), generators(noise(2), 0))
+    views = take_views(noise(2), image_rngs(noise(2), 0))
     a, j, b, v = (views[name] for name in ("warped", "compressed", "noisy", "small"))
     e, adv, vgg = (
         Toy(name).load() for name in ("inception_resnet_v2_ens", "inception_v3_adv", "vgg16")

@@ -67,6 +67,19 @@ def test_a_generator_of_format_2():
     assert change[..., 8, 8].flatten().tolist() == pytest.approx(expected, abs=1e-4)
 
 
+def test_a_run_of_format_3():
+    run = Run.open(FORMATS / "run-3")
+    assert (run.manifest.protocol.goal, run.manifest.protocol.passes) == ("untargeted", (2, 4))
+    assert run.records.target.equals(run.records.label)
+    assert (run.records.margin > 0).all()
+    assert run.manifest.direct["toys.py:sharper"].survived == {"00.png": 1, "01.png": 1}
+    assert run.manifest.models["ensemble:toys.py:tinted,toys.py:sharper"].same_weights == (
+        "ensemble:toys.py:tinted,toys.py:sharper",
+        "toys.py:sharper",
+        "toys.py:tinted",
+    )
+
+
 def test_a_newer_generator_asks_for_an_upgrade(tmp_path):
     save_file({}, tmp_path / "g", metadata={"card": json.dumps({"format": 99})})
     with pytest.raises(BenchmarkError, match="Upgrade"):

@@ -115,8 +115,8 @@ def speed():
 
 @section("docs/results.md", "Table 1: the high-frequency swap")
 def table1():
-    usual, narrow = Row("table1", "swap"), Row("table1", "swap@k=1")
-    for figure in usual.with_interval, narrow.with_interval, usual.quoted:
+    rows = [Row("table1", attack) for attack in ("swap", "swap@k=1", "swap-clipped")]
+    for figure in *(row.with_interval for row in rows), rows[0].quoted:
         yield from (figure(metric="uasr"), figure())
 
 
@@ -210,16 +210,13 @@ def its_parts():
 
 @section("docs/gate.md", "This project's gate")
 def the_gates_spread():
-    seeds = [f"h100-seed{seed}" for seed in range(3)]
-    for runs in seeds, ["cpu-bf16", "cpu-fp32"], ["cpu-bf16", "h100-seed0"]:
-        pairs = permutations((recorded(f"gate-spread/{name}") for name in runs), 2)
-        changes = pd.concat(pd.DataFrame(compare(*pair)) for pair in pairs)
-        assert set(changes.status) == {"steady"}
-        largest = changes.change.abs().groupby([changes.attack.str.contains("@"), changes.measure])
-        # The CPU's and the H100's trained rows differ in a setting.
-        for trained in (False,) if runs[-1] == "h100-seed0" else (False, True):
-            for measure, digits in {"success": 1, "margin": 2, "rms": 2}.items():
-                yield number(largest.max()[trained, measure], digits)
+    runs = map(recorded, ("gate", "gate-spread/bf16", "gate-spread/fp32"))
+    changes = pd.concat(pd.DataFrame(compare(*pair)) for pair in permutations(runs, 2))
+    assert set(changes.status) == {"steady"}
+    largest = changes.change.abs().groupby([changes.attack.str.contains("@"), changes.measure])
+    for trained in False, True:
+        for measure, digits in {"success": 1, "kept_success": 1, "margin": 2, "rms": 2}.items():
+            yield number(largest.max()[trained, measure], digits)
 
 
 @pytest.mark.parametrize(("page", "heading"), SECTIONS)

@@ -174,7 +174,7 @@ def test_a_run_with_no_cell_says_why_in_every_format():
 
 
 def test_each_published_figure_is_inside_or_outside_our_interval():
-    (listing,) = tabulate(runs.logit_2021()).plain_tables
+    *_, listing = tabulate(runs.logit_2021()).plain_tables
     assert listing.rows[0][2:] == ["45.0", "36.2–54.1", "29.3", "outside"]
     assert all("interval: 3 of 4" in view for view in views(runs.logit_2021()))
     assert "99%" in listing.title
@@ -188,7 +188,8 @@ def test_a_users_quoted_figures_are_the_papers_only_if_their_source_is(source, w
     quoted = Quoted(source=source, victims=SIX[1:2], rates={"resnet50": {"dim": (5,)}})
     run = made_up({"dim": 4}, quoted=quoted)
     assert f"*{word} 5.0*" in render("md", run)
-    assert len(tabulate(run).plain_tables) == checks
+    titles = [table.title for table in tabulate(run).plain_tables]
+    assert len([title for title in titles if title.startswith("Published")]) == checks
 
 
 def test_the_frontier_costs_training_and_a_thousand_images():
@@ -353,3 +354,11 @@ assert not {"torch", "scipy", "matplotlib"} & set(sys.modules)
         for side in ("here", "again")
     )
     assert here == again
+
+
+def test_each_rows_passes_and_seconds_are_for_one_image():
+    run = made_up({"dim": 4}, images=8)
+    row = run.manifest.rows[0].model_copy(update={"passes": 160, "seconds": 4})
+    run = replace(run, manifest=run.manifest.model_copy(update={"rows": (row,)}))
+    assert all("20 in 0.50 s" in view for view in views(run))
+    assert summary(run)[["passes", "seconds"]].iloc[0].tolist() == [20, 0.5]

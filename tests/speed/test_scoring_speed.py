@@ -1,4 +1,4 @@
-"""The victims of Table 2 that we can download, beside plain fp32 timm."""
+"""The victims of Table 2 that we can download, and the newer ones, beside plain fp32 timm."""
 
 import pytest
 import torch
@@ -8,6 +8,7 @@ from benchmark.models.hardware import Hardware
 from benchmark.models.lookup import find_model
 
 VICTIMS = ["resnet50", "densenet121", "inception_v3", "inception_v4", "inception_resnet_v2"]
+VICTIMS += ["convnext_t", "vit_b16", "swin_t"]
 
 
 def contender(victim, who):

@@ -2,19 +2,24 @@
 
 import json
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 import pytest
 import torch
 import torchattacks
+from toys import write_photos
 
 from baselines.iterative.mi_fgsm import MIFGSM
+from baselines.iterative.ni_fgsm import NIFGSM
+from baselines.iterative.sim import SIM
 from benchmark.attack.budget import craft
 from benchmark.data.classes import imagenet
 from benchmark.data.sample import sample_photos
 from benchmark.models.fast.tuning import tuned
 from benchmark.models.hardware import Hardware
+from benchmark.models.lookup import find_model
 
 pytestmark = pytest.mark.pretrained
 
@@ -42,6 +47,38 @@ def test_ten_steps_agree_with_torchattacks_in_rate_and_confidence(resnet50, samp
     confidence = [logits[range(20), targets].mean().item() for logits in (ours, theirs)]
     assert hits[0] == pytest.approx(hits[1], abs=1)
     assert confidence[0] == pytest.approx(confidence[1], rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (MIFGSM(steps=2), partial(torchattacks.MIFGSM, steps=2)),
+        (NIFGSM(steps=2), partial(torchattacks.NIFGSM, steps=2)),
+        # Its look-ahead starts in the second step, so its first is SIM's.
+        (SIM(steps=1), partial(torchattacks.SINIFGSM, steps=1)),
+    ],
+    ids=["MI", "NI", "SIM"],
+)
+def test_untargeted_steps_agree_with_torchattacks_pixel_for_pixel(sample, ours, theirs):
+    pixels, labels, _ = (part[:2] for part in sample)
+    model = find_model("resnet18").load()
+    expected = theirs(model, eps=16 / 255, alpha=1.6 / 255, decay=1)(pixels / 255, labels)
+    found = craft(ours, model, pixels, labels, None, 16)
+    assert (found == (255 * expected).round()).float().mean() >= 0.99
+
+
+def test_the_gpu_job_trains_the_papers_networks_at_toy_size(cli):
+    settings = "budget=4", "batch=1", "crop=64", "checks=2", "held_out=1", "compile=false"
+    cli(
+        *["run", "--experiment", "full-width", "--out", "out", "--strict", "--images", 1],
+        *["--train-data", write_photos(Path("training"), 3), "--victim", "resnet50"],
+        *["--target", 62, "--target", 150],
+        *(part for setting in settings for part in ("--set", f"training.{setting}")),
+    )
+    rows = json.loads(Path("out/manifest.json").read_text())["rows"]
+    cards = [card for row in rows for card in row["generators"]]
+    assert [card["targets"] for card in cards] == [[62], [150], [62, 150], [62, 150]]
+    assert {(card["settings"]["width"], card["settings"]["blocks"]) for card in cards} == {(64, 6)}
 
 
 def test_table_2_has_eight_real_rows(cli):
