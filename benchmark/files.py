@@ -67,7 +67,7 @@ def finish_replacing(folder: Path) -> None:
         (new / OBSOLETE).unlink()
     for file in [path for path in new.rglob("*") if path.is_file()]:
         place = folder / file.relative_to(new)
-        place.parent.mkdir(exist_ok=True)
+        place.parent.mkdir(parents=True, exist_ok=True)
         file.replace(place)
     shutil.rmtree(new, ignore_errors=True)
 

@@ -45,7 +45,10 @@ class CFM(RDI, MixupAttack):
 
     steps: int = Field(300, ge=2, le=100_000)
     """The pass that stores the clean features is one of them."""
+    setup_steps = 1
 
     def snapshots(self, model: Surrogate, batch: Batch, steps: Sequence[int]) -> Iterator[Tensor]:
         with closing(self.mixup(model, batch.images)):
-            yield from super().snapshots(model, batch, [count - 1 for count in steps])
+            yield from super().snapshots(
+                model, batch, [count - self.setup_steps for count in steps]
+            )

@@ -44,9 +44,6 @@ class SU(AttackWithObjective):
         return torch.autograd.grad(loss.sum(), perturbation)[0]
 
     def _logits_and_features(self, model: Surrogate, views: Tensor) -> tuple[Tensor, list[Tensor]]:
-        """Several layers can have the name, as they do in an ensemble."""
-        names = (self.layer,) if self.layer else AUTHORS_LAYERS
-        endings = tuple(f".{name}" for name in names)
         features = []
 
         def keep(layer: nn.Module, inputs: object, output: object) -> None:
@@ -55,16 +52,35 @@ class SU(AttackWithObjective):
                 features.append(output.flatten(1).to(torch.float32, copy=True))
 
         with ExitStack() as hooks:
-            for name, layer in cast(nn.Module, model).named_modules():
-                if f".{name}".endswith(endings) and not isinstance(layer, torch.jit.ScriptModule):
-                    hooks.enter_context(layer.register_forward_hook(keep))
+            for layer in self._layers(cast(nn.Module, model)):
+                hooks.enter_context(layer.register_forward_hook(keep))
             logits = model(views)
         if not features:
-            raise AttackError(
-                f"SU got no features from a layer named {' or '.join(names)}. Name a middle layer "
-                "from the surrogate's named_modules(), as in su@layer=features.32."
-            )
+            raise AttackError(self._no_features)
         return logits, features
+
+    def _layers(self, network: nn.Module) -> list[nn.Module]:
+        """Several layers can have the name, as they do in an ensemble."""
+        endings = tuple(f".{name}" for name in self._names)
+        return [
+            layer
+            for name, layer in network.named_modules()
+            if f".{name}".endswith(endings) and not isinstance(layer, torch.jit.ScriptModule)
+        ]
+
+    @property
+    def _names(self) -> tuple[str, ...]:
+        return (self.layer,) if self.layer else AUTHORS_LAYERS
+
+    @property
+    def _no_features(self) -> str:
+        return (
+            f"SU got no features from a layer named {' or '.join(self._names)}. Name a middle "
+            "layer from the surrogate's named_modules(), as in su@layer=features.32."
+        )
+
+    def cannot_hook(self, network: nn.Module) -> str:
+        return "" if self._layers(network) else self._no_features
 
     def passes_per_step(self) -> int:
         return 2

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from benchmark.analysis.pair_results import PairResults
 from benchmark.analysis.rates import difference
 from benchmark.analysis.summary import Figures, RowSummary
-from benchmark.experiments.parsing import split_name
 
 
 @dataclass(frozen=True)
@@ -17,13 +16,30 @@ class Place:
     mean: Figures
 
 
-def ranking(results: PairResults, rows: Sequence[RowSummary], passes: int) -> list[Place]:
+@dataclass(frozen=True)
+class Ranking:
+    places: list[Place]
+    too_costly: list[str]
+    """The attacks whose every row takes more passes."""
+    uncounted: list[str]
+    """Users' attacks that took no gradient of the surrogate. They may have taken some of a copy."""
+
+
+def ranking(results: PairResults, rows: Sequence[RowSummary], passes: int) -> Ranking:
     """`rows` have one surrogate. Each attack enters with its longest row within `passes`."""
-    entries = {
-        without_length(row.info.attack): (row, row.mean)
-        for row in sorted(rows, key=lambda row: row.passes or 0)
-        if row.mean and row.passes is not None and row.passes <= passes
-    }
+    choices = {choice.name: choice for choice in results.manifest.protocol.attacks}
+    entries, crafted, uncounted = {}, [], []
+    for row in sorted(rows, key=lambda row: row.passes or 0):
+        choice = choices[row.info.attack]
+        if row.black_box is None or row.passes is None:
+            continue
+        if row.passes == 0 and not choice.is_built_in:
+            uncounted.append(choice.entry)
+            continue
+        crafted.append(choice.entry)
+        if row.passes <= passes:
+            entries[choice.entry] = row, row.black_box
+
     ordered = sorted(entries.values(), key=lambda entry: -entry[1].success.value)
     hits = [results.hits(row.info, mean.victims) for row, mean in ordered]
     confidence = results.manifest.layout.confidence
@@ -31,11 +47,4 @@ def ranking(results: PairResults, rows: Sequence[RowSummary], passes: int) -> li
     for own, (row, mean) in zip(hits, ordered, strict=True):
         leads = (difference(other, own, results.images, confidence) for other in hits)
         places.append(Place(1 + len([lead for lead in leads if lead.low > 0]), row, mean))
-    return places
-
-
-def without_length(name: str) -> str:
-    """`dim@kernel=5,steps=2,step=0.5` becomes `dim@kernel=5`."""
-    base, settings = split_name(name)
-    others = [setting for setting in settings if not setting.startswith(("steps=", "step="))]
-    return f"{base}@{','.join(others)}" if others else base
+    return Ranking(places, [entry for entry in crafted if entry not in entries], uncounted)

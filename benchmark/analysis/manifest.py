@@ -17,6 +17,8 @@ class ModelInfo(Settings):
     origin: str
     """A timm tag, the name that a user gave, or a defense's description."""
     sha256: str | None = None
+    code: str = ""
+    """For a user's model, a hash of its code and of what it computes."""
     reason: str = ""
     """Why its weights are unavailable."""
     same_weights: tuple[str, ...]
@@ -57,6 +59,8 @@ class RowInfo(Settings):
     """`NO_SURROGATE` for images that were made without one."""
     attack: str
     title: str
+    code: str = ""
+    """A hash of the attack's code, settings and files."""
     changed_settings: tuple[str, ...]
     """The settings that differ from the authors'."""
     bounded: bool = True

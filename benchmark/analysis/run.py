@@ -17,6 +17,8 @@ from benchmark.files import digest, finish_replacing, write_atomically
 MANIFEST, PREDICTIONS, GALLERY = "manifest.json", "predictions.csv", "gallery.zip"
 CHECK_JSON, CHECK_XML = "check.json", "check.xml"
 """The files that `benchmark check` writes."""
+SERIES = "runs.json"
+"""In the folder of a command with several seeds or ε, the names of its runs' subfolders."""
 CELL = ["surrogate", "attack", "victim"]
 COLUMNS = {
     "surrogate": "string",
@@ -60,6 +62,8 @@ class Run:
     def open(cls, folder: Path) -> "Run":
         try:
             finish_replacing(folder)
+            if (folder / SERIES).exists():
+                raise BenchmarkError(f"{folder} holds several runs. Give one of its subfolders.")
             fields = json.loads((folder / MANIFEST).read_bytes())
             if fields["format"] > FORMAT:
                 raise BenchmarkError(f"{folder} was made by a newer release. Upgrade to open it.")

@@ -39,6 +39,8 @@ class RowSummary:
     cells: dict[str, Figures]
     means: dict[Panel, Figures]
     """The mean of each panel that has one."""
+    black_box: Figures | None
+    """The mean over the black-box victims of all panels."""
     psnr: float | None
     """In dB, from the mean squared error of all the pairs."""
     ssim: float | None
@@ -101,10 +103,12 @@ def _summarise_row(results: PairResults, row: RowInfo) -> RowSummary:
     manifest = results.manifest
     victims = manifest.protocol.victims
     averaged = {p: _averaged(results, row, p) for p in manifest.layout.panels_of(victims)}
+    black_box = _averaged(results, row, Panel(victims=victims))
     return RowSummary(
         row,
         {victim: _figures(results, row, (victim,)) for victim in victims},
         {panel: _figures(results, row, covered) for panel, covered in averaged.items() if covered},
+        _figures(results, row, black_box) if black_box else None,
         *_distortion(results, row),
         tflop=_tflop(manifest, row),
         passes=row.passes / manifest.pairs if row.was_crafted else None,

@@ -7,18 +7,19 @@ from pathlib import Path
 from secrets import token_hex
 from typing import Self
 
+from benchmark.analysis.run import Run
 from benchmark.api.progress import ProgressBar
 from benchmark.console import say
+from benchmark.data.sets import pending_download
 from benchmark.errors import BenchmarkError
 from benchmark.experiments.files import Experiment, Layer
 from benchmark.experiments.loading import load_protocol
 from benchmark.experiments.protocol import Protocol
-from benchmark.report.document import Report
-from benchmark.report.folder import check_replaceable, publish
+from benchmark.report.folder import check_replaceable
 from benchmark.runner.context import RunContext
 from benchmark.runner.execute import execute
 from benchmark.runner.output.record import record
-from benchmark.runner.plan import Plan, make_plan
+from benchmark.runner.plan import Plan, make_plan, refuse_unused_generators
 from benchmark.runner.ranks import rank
 
 
@@ -52,30 +53,35 @@ class Job:
         asks_to_pay: bool = False,
         needs_rows: bool = False,
     ) -> Plan:
-        """Plan the work, and say which cells are unavailable.
-
-        If `strict`, any such cell is an error. With `needs_rows`, a whole such row is.
-        """
+        """If `strict`, an unavailable cell is an error. With `needs_rows`, a whole such row is."""
         plan = make_plan(self.protocol, self.context, dry_run, asks_to_pay)
         for reason in plan.reasons:
             if strict or (needs_rows and reason in {row.reason for row in plan.rows}):
+                refuse_unused_generators([plan])
                 raise BenchmarkError(reason)
-            if rank()[0] == 0:
-                say(f"Unavailable: {reason}", "yellow")
         return plan
 
-    def run(self, plan: Plan, folder: Path, command: str | None = None) -> Report | None:
-        """Do the work, write the folder and return the report. Under torchrun, rank 0 writes."""
-        unlabelled = [pair.photo.name for pair in plan.selection.pairs if pair.photo.label is None]
-        if unlabelled and self.protocol.goal == "untargeted":
-            raise BenchmarkError(
-                f"{unlabelled[0]} has no label, so its untargeted success can't be counted. Give "
-                "the images a labels.csv, or a folder for each class."
-            )
+    def run(self, plan: Plan, command: str | None = None) -> Run | None:
+        """Do the work, and return its records. Under torchrun, only rank 0 gets them."""
         execute(plan, ProgressBar(plan.units).work)
-        if rank()[0] != 0:
-            return None
-        return publish(record(plan, self.experiment, self.profile, command), folder)
+        return record(plan, self.experiment, self.profile, command) if rank()[0] == 0 else None
+
+
+def check_plans(plans: Sequence[Plan], counts_success: bool = True) -> None:
+    """Refuse what a command's plans can't do, and say which of their cells are unavailable."""
+    refuse_unused_generators(plans)
+    protocol, pairs = plans[0].protocol, plans[0].selection.pairs
+    unlabelled = [pair.photo.name for pair in pairs if pair.photo.label is None]
+    needs_labels = counts_success and protocol.goal == "untargeted"
+    # A dry run doesn't download a set, and so doesn't know its labels.
+    if needs_labels and unlabelled and not pending_download(protocol.data):
+        raise BenchmarkError(
+            f"{unlabelled[0]} has no label, so its untargeted success can't be counted. Give the "
+            "images a labels.csv, or a folder for each class."
+        )
+    if rank()[0] == 0:
+        for reason in dict.fromkeys(reason for plan in plans for reason in plan.reasons):
+            say(f"Unavailable: {reason}", "yellow")
 
 
 def run_folder(out: Path | None, name: str, is_series: bool = False) -> Path:

@@ -7,15 +7,16 @@ from pathlib import Path
 from typing import Self
 
 from benchmark.analysis.series import AXES
-from benchmark.api.job import Job, run_folder
+from benchmark.api.job import Job, check_plans, run_folder
 from benchmark.errors import BenchmarkError
 from benchmark.experiments.files import Experiment, Layer
+from benchmark.experiments.parsing import parse_override
+from benchmark.files import replacing
 from benchmark.report.document import Report
-from benchmark.report.folder import check_replaceable, publish_series
+from benchmark.report.folder import check_replaceable, publish, publish_series
 from benchmark.runner.context import RunContext
 from benchmark.runner.output.row_images import check_empty, export_rows
 from benchmark.runner.plan import Plan
-from benchmark.runner.ranks import rank
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class Series:
     ) -> Self:
         """`eps` and `seed` may be lists, in the options or in the experiment called `name`."""
         written = experiment.layer | experiment.profiles.get(profile, {})
+        for override in overrides or ():
+            written |= dict.fromkeys(parse_override(override))
         values = [_as_list(axis, options.get(axis), written.get(axis)) for axis in AXES]
         jobs = {}
         for chosen in product(*values):
@@ -57,21 +60,28 @@ class Series:
 
     def plan(self, strict: bool = False, dry_run: bool = False) -> list[Plan]:
         """Plan every job, so that a mistake in any of them comes before the work."""
-        return [job.plan(strict, dry_run) for job in self.jobs.values()]
+        plans = [job.plan(strict, dry_run) for job in self.jobs.values()]
+        check_plans(plans)
+        return plans
 
     def run(self, plans: list[Plan], command: str | None = None) -> Report | None:
-        """Do the work, write the folders and return the report. Under torchrun, rank 0 writes."""
+        """Do all the work, and only then write anything. Under torchrun, rank 0 writes."""
+        runs = {}
         for (name, job), plan in zip(self.jobs.items(), plans, strict=True):
-            report = job.run(plan, self.folder / name, command)
-            if report and self.export:
-                export_rows(plan, self.export / name)
-        if len(self.jobs) > 1 and rank()[0] == 0:
-            return publish_series(list(self.jobs), self.folder)
+            if run := job.run(plan, command):
+                runs[name] = run
+        if not runs:
+            return None
+        report = publish(runs[""], self.folder) if "" in runs else publish_series(runs, self.folder)
+        if self.export:
+            with replacing(self.export) as new:
+                for name, plan in zip(self.jobs, plans, strict=True):
+                    export_rows(plan, new / name)
         return report
 
 
 def _as_list(axis: str, option: object, written: object) -> Sequence[object]:
-    """A single value in an experiment stays there, so that `--set` can override it."""
+    """Return an axis's values. None leaves it to the profile, the experiment and `--set`."""
     values = written if option is None and isinstance(written, list) else option
     if not isinstance(values, list | tuple | range):
         return [values]

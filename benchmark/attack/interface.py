@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from benchmark.attack.fields import Steps
 from benchmark.errors import BenchmarkError
 from benchmark.settings import Goal as Goal
 from benchmark.settings import Settings
+from benchmark.sources import OUR_PACKAGES
 
 Surrogate = Callable[[Tensor], Tensor]
 """The model that an attack is crafted on. It maps fp32 RGB images in [0, 1] to logits."""
@@ -65,6 +66,10 @@ class Attack(Settings):
         """Return whether it hooks into the surrogate's layers, so that they can't be fused."""
         return False
 
+    def cannot_hook(self, network: nn.Module) -> str:
+        """If it `uses_hooks`, return why it can't on this network, or else an empty string."""
+        return ""
+
     def files(self, targets: Sequence[int]) -> list[Path]:
         """Return the files that it reads. If one changes, the images are crafted again."""
         return [value for _, value in self if isinstance(value, Path)]
@@ -86,11 +91,24 @@ class SteppedAttack(Attack):
 
     steps: Steps = 10
 
+    setup_steps: ClassVar[int] = 0
+    """How many of the `steps` take no gradient, and leave the images as they are."""
+
     @classmethod
     def __pydantic_init_subclass__(cls, **options: object) -> None:
-        # A user's own loss probably aims at `batch.targets`, unless its class says otherwise.
-        overridden = vars(cls).keys() & {"loss", "snapshots", "craft"}
-        if overridden and "goals" not in vars(cls) and not cls.is_built_in():
+        # These methods can read `batch.targets`. So a user's class that has one is taken to be
+        # targeted, unless it says otherwise.
+        users = (
+            base for base in cls.__mro__ if base.__module__.partition(".")[0] not in OUR_PACKAGES
+        )
+        defined = {name for base in users for name in vars(base)}
+        if "goals" not in defined and defined & {
+            "craft",
+            "snapshots",
+            "loss",
+            "gradient",
+            "update",
+        }:
             cls.goals = ("targeted",)
 
     @abstractmethod

@@ -39,7 +39,7 @@ def attack(
     weights: options.Weights = None,
 ) -> None:
     """Attack photos, and show what each model now sees in them."""
-    from benchmark.api.job import Job
+    from benchmark.api.job import Job, check_plans
     from benchmark.api.progress import ProgressBar
     from benchmark.experiments.files import read_command
     from benchmark.report.text.names import count
@@ -67,6 +67,7 @@ def attack(
     plan = Job.create(context, read_command("attack"), "standard", given, overrides).plan(
         needs_rows=True
     )
+    check_plans([plan], counts_success=False)
     row = plan.rows[0]
     execute(plan, ProgressBar(plan.units).work)
     for photo in export(plan, row, out):

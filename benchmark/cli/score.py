@@ -36,12 +36,13 @@ def score(
     yes: Annotated[bool, Option("--yes", help="Agree to a cloud victim's paid requests.")] = False,
 ) -> None:
     """Check that images crafted anywhere are within ε, and score them."""
-    from benchmark.api.job import Job, run_folder
+    from benchmark.api.job import Job, check_plans, run_folder
     from benchmark.api.progress import ProgressBar
     from benchmark.data.index import image_files
     from benchmark.data.photos import Photo, read_info
     from benchmark.experiments.files import read_command
     from benchmark.report import terminal
+    from benchmark.report.folder import publish
     from benchmark.runner.context import RunContext
     from benchmark.runner.output.export import ADVERSARIAL, CLEAN
     from benchmark.runner.units.cloud_scoring import paid_requests
@@ -73,13 +74,14 @@ def score(
     if [attack.name for attack in job.protocol.attacks] != experiment.layer["attacks"]:
         raise BenchmarkError("`score` crafts nothing. Use `benchmark run` for other attacks.")
     plan = job.plan(strict, asks_to_pay=True)
+    check_plans([plan])
     if unused := len(files) - len(plan.selection.pairs):
         say(f"Not scored: {unused} of the {len(files)} images in {folder}.", "yellow")
     ProgressBar(plan.importing).work(plan.importing)
     if requests := paid_requests(plan.units):
         _ask_to_pay(requests, yes)
-    if result := job.run(plan, out):
-        terminal.show(result, out)
+    if run := job.run(plan):
+        terminal.show(publish(run, out), out)
 
 
 def _ask_to_pay(requests: int, agreed: bool) -> None:

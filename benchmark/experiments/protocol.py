@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, field_validator
 
 from benchmark.errors import BenchmarkError
+from benchmark.experiments.parsing import base_of
 from benchmark.settings import Goal, Settings
 
 PAPER_TRAINING_IMAGES = 10_000
@@ -27,6 +28,13 @@ class AttackChoice(Settings):
     """`module:name` or `FILE.py:name`."""
     settings: dict[str, Any]
     """All of its settings, including those left at their defaults."""
+    entry: str = ""
+    """On a leaderboard, the name that was given. Its rows differ only in their steps."""
+
+    @property
+    def is_built_in(self) -> bool:
+        """Only this project's attacks have a short name, which differs from their reference."""
+        return self.reference != base_of(self.name)
 
 
 class Protocol(Settings):

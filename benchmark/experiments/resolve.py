@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 from benchmark.attack.generative import GenerativeAttack
@@ -56,17 +55,17 @@ def resolve(layers: Layers, definitions: Definitions) -> Protocol:
             attack = attack.parse(settings | settings_of(name), owner=base)
         return attack
 
-    def choose(name: str) -> AttackChoice:
+    def choose(name: str, entry: str = "") -> AttackChoice:
         reference = definitions.references.get(base_of(name), base_of(name))
         settings = build(name).model_dump(mode="json")
-        return AttackChoice(name=name, reference=reference, settings=settings)
+        return AttackChoice(name=name, reference=reference, settings=settings, entry=entry)
 
     def leaderboard_rows(name: str, passes: Sequence[int]) -> list[str]:
-        """An attack keeps any number of steps that the user gave it."""
+        """An attack keeps any `steps` or `step` that the user gave it."""
         attack, given = build(name), merge_settings(users, base_of(name)) | settings_of(name)
         is_instance = attack is definitions.attacks[base_of(name)]
         if isinstance(attack, SteppedAttack) and not is_instance and "steps" not in given:
-            return names_at(passes, name, attack)
+            return names_at(passes, name, attack, keeps_step="step" in given)
         return [name]
 
     fields = {key: value for key, value in layers.fields.items() if key != "recipe"}
@@ -79,11 +78,16 @@ def resolve(layers: Layers, definitions: Definitions) -> Protocol:
     }
     protocol = Protocol.parse(fields | {"targets": []})
     if protocol.passes:
-        rows = (leaderboard_rows(choice.name, protocol.passes) for choice in protocol.attacks)
-        attacks = tuple(map(choose, dict.fromkeys(chain.from_iterable(rows))))
+        entries = {
+            row: choice.name
+            for choice in protocol.attacks
+            for row in leaderboard_rows(choice.name, protocol.passes)
+        }
+        attacks = tuple(choose(row, entry) for row, entry in entries.items())
         protocol = protocol.model_copy(update={"attacks": attacks})
     if protocol.goal == "untargeted":
-        if "targets" in merge_fields(layers.options):
+        options = merge_fields(layers.options)
+        if "targets" in options or options.get("assignment", "own") != "own":
             raise BenchmarkError("An untargeted attack has no target. Drop one of the two options.")
         protocol = protocol.model_copy(update={"assignment": "own"})
     if protocol.assignment == "own" and "targets" in layers.options[0]:

@@ -2,9 +2,18 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
-from benchmark.analysis.run import CHECK_JSON, CHECK_XML, GALLERY, MANIFEST, PREDICTIONS, Run
+from benchmark.analysis.run import (
+    CHECK_JSON,
+    CHECK_XML,
+    GALLERY,
+    MANIFEST,
+    PREDICTIONS,
+    SERIES,
+    Run,
+)
 from benchmark.errors import BenchmarkError, Damaged
 from benchmark.files import check_writable, finish_replacing, replacing, write_atomically
 from benchmark.report import csv, html, latex, markdown
@@ -18,8 +27,6 @@ FORMATS: dict[str, Callable[[Report], str]] = {
 }
 SUMMARY = "summary.csv"
 REPORTS = {"report.html": "html", "report.md": "md", SUMMARY: "csv", "table.tex": "tex"}
-SERIES = "runs.json"
-"""In the folder of a command with several seeds or ε, the names of its runs' subfolders."""
 OUR_CHART = b'class="benchmark-chart"'
 
 
@@ -38,32 +45,52 @@ def check_replaceable(folder: Path, is_series: bool = False) -> None:
 
 def open_runs(folder: Path) -> list[Run]:
     """Return the run in a folder, or all the runs of a series."""
-    if not (folder / SERIES).is_file():
-        return [Run.open(folder)]
-    try:
-        return [Run.open(folder / name) for name in json.loads((folder / SERIES).read_bytes())]
-    except (ValueError, TypeError) as error:
-        raise Damaged(folder / SERIES) from error
-
-
-def publish_series(names: list[str], folder: Path) -> Report:
-    """Write the reports of the runs in these subfolders together."""
-    report = Report([Run.open(folder / name) for name in names])
-    with replacing(folder, _old_charts(folder / "report.md")) as new:
-        write_atomically(new / SERIES, json.dumps(names))
-        for name, kind in REPORTS.items():
-            _render(report, kind, new / name)
-    return report
+    finish_replacing(folder)
+    return [Run.open(folder / name) for name in _subfolders(folder)] or [Run.open(folder)]
 
 
 def publish(run: Run, folder: Path) -> Report:
     """Write a run and its reports. An earlier run there is replaced whole, or not at all."""
-    report = Report([run])
-    earlier = [GALLERY, CHECK_JSON, CHECK_XML] if (folder / MANIFEST).exists() else []
-    with replacing(folder, [*earlier, *_old_charts(folder / "report.md")]) as new:
+    with replacing(folder, _earlier_files(folder)) as new:
         run.save(new)
-        for name, kind in REPORTS.items():
-            _render(report, kind, new / name)
+        return _write_reports([run], new)
+
+
+def publish_series(runs: dict[str, Run], folder: Path) -> Report:
+    """Write each run in a subfolder, and their joint reports, in place of any earlier series."""
+    earlier = _subfolders(folder)
+    obsolete = [f"{name}/{file}" for name in earlier for file in _earlier_files(folder / name)]
+    with replacing(folder, [*obsolete, *_old_charts(folder / "report.md")]) as new:
+        for name, run in runs.items():
+            run.save(new / name)
+            _write_reports([run], new / name)
+        write_atomically(new / SERIES, json.dumps(list(runs)))
+        report = _write_reports(list(runs.values()), new)
+    for name in set(earlier) - runs.keys():
+        for emptied in _charts(folder / name / "report.md"), folder / name:
+            with suppress(OSError):  # It stays if the user has put a file in it.
+                emptied.rmdir()
+    return report
+
+
+def _subfolders(folder: Path) -> list[str]:
+    if not (folder / SERIES).is_file():
+        return []
+    try:
+        return [Path(name).name for name in json.loads((folder / SERIES).read_bytes())]
+    except (ValueError, TypeError) as error:
+        raise Damaged(folder / SERIES) from error
+
+
+def _earlier_files(folder: Path) -> list[str]:
+    own = [MANIFEST, PREDICTIONS, GALLERY, CHECK_JSON, CHECK_XML, *REPORTS]
+    return [*(own if (folder / MANIFEST).exists() else []), *_old_charts(folder / "report.md")]
+
+
+def _write_reports(runs: list[Run], folder: Path) -> Report:
+    report = Report(runs)
+    for name, kind in REPORTS.items():
+        _render(report, kind, folder / name)
     return report
 
 

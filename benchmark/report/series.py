@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
 
-from benchmark.analysis.summary import Figures, RowSummary
+from benchmark.analysis.summary import Figures, RowSummary, shown_metrics
+from benchmark.experiments.layout import Metric, Panel
 from benchmark.report.figures import svg
 from benchmark.report.figures.svg import Axis, Chart, Point, Series
 from benchmark.report.plain_tables import PlainTable
@@ -41,20 +42,27 @@ def compare_series(runs: Sequence[Table]) -> Comparison:
     seeds = sorted({run.manifest.protocol.seed for run in runs})
     is_fixed = has_generators and len(seeds) > 1 and manifest.protocol.train_data is None
     return Comparison(
-        [_table(runs[0], surrogate, rows, seeds) for surrogate, rows in by_surrogate.items()],
+        [
+            _table(runs[0], metric, surrogate, rows, seeds)
+            for metric in shown_metrics(manifest, runs[0].summary)
+            for surrogate, rows in by_surrogate.items()
+        ],
         [chart for item in by_surrogate.items() for chart in _curves(runs[0], *item)],
         [FIXED_GENERATORS] if is_fixed else [],
     )
 
 
-def _table(first: Table, surrogate: str, rows: dict[str, Samples], seeds: list[int]) -> PlainTable:
+def _table(
+    first: Table, metric: Metric, surrogate: str, rows: dict[str, Samples], seeds: list[int]
+) -> PlainTable:
     manifest, victims = first.manifest, first.manifest.protocol.victims
     lines = []
     for label, samples in rows.items():
         for eps, results in samples.items():
-            cells = [_mean_and_deviation([row.cells[v] for row in results]) for v in victims]
-            lines.append([label, str(eps), *cells, _mean_and_deviation([r.mean for r in results])])
-    title = f"{names.METRICS[manifest.success_metric]} in %"
+            cells = [_mean_and_deviation([r.cells[v] for r in results], metric) for v in victims]
+            mean = _mean_and_deviation([row.black_box for row in results], metric)
+            lines.append([label, str(eps), *cells, mean])
+    title = f"{names.METRICS[metric]} in %"
     title = names.heading(title, names.crafted_on(manifest, surrogate))
     if len(seeds) > 1:
         title += f": mean ± standard deviation over the seeds {names.join(map(str, seeds))}"
@@ -65,7 +73,10 @@ def _table(first: Table, surrogate: str, rows: dict[str, Samples], seeds: list[i
 def _curves(first: Table, surrogate: str, rows: dict[str, Samples]) -> Iterator[Chart]:
     manifest, curves = first.manifest, []
     for label, samples in rows.items():
-        rates = {eps: _rates([row.mean for row in results]) for eps, results in samples.items()}
+        rates = {
+            eps: _rates([row.black_box for row in results], manifest.success_metric)
+            for eps, results in samples.items()
+        }
         if points := [Point(eps, fmean(values)) for eps, values in rates.items() if values]:
             curves.append(Series(label, points))
     ticks = {point.x: f"{point.x:g}" for curve in curves for point in curve.points}
@@ -76,16 +87,15 @@ def _curves(first: Table, surrogate: str, rows: dict[str, Samples]) -> Iterator[
 
 
 def _mean(table: Table) -> str:
-    manifest = table.manifest
-    return names.mean(manifest, manifest.layout.panels_of(manifest.protocol.victims)[0])
+    return names.mean(table.manifest, Panel(victims=table.manifest.protocol.victims))
 
 
-def _rates(figures: Sequence[Figures | None]) -> list[float]:
-    return [each.success.value for each in figures if each and each.rates]
+def _rates(figures: Sequence[Figures | None], metric: Metric) -> list[float]:
+    return [each.rates[metric].value for each in figures if each and metric in each.rates]
 
 
-def _mean_and_deviation(figures: Sequence[Figures | None]) -> str:
-    rates = _rates(figures)
+def _mean_and_deviation(figures: Sequence[Figures | None], metric: Metric) -> str:
+    rates = _rates(figures, metric)
     if len(rates) < len(figures):
         return names.ABSENT
     text = f"{fmean(rates):.1f} ± {stdev(rates):.1f}" if len(rates) > 1 else f"{rates[0]:.1f}"

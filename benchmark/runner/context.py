@@ -1,6 +1,7 @@
 """What units need in order to run: the hardware, the store, and the models."""
 
 import platform
+import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -34,6 +35,8 @@ class RunContext:
     modules: dict[str, nn.Module] = field(default_factory=dict)
     attacks: dict[str, Attack] = field(default_factory=dict)
     """The modules and attacks that were passed from Python, by their names in the protocol."""
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    """Stands for the code of those attacks, which is known to stay the same only within a call."""
     _loaded: dict[object, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

@@ -69,10 +69,6 @@ class GeneratorFinder:
             f"{resolved.title} ships no generator for {lack}. Add --train-data to train one."
         )
 
-    def check_all_used(self) -> None:
-        for path, why in self.unused.items():
-            raise BenchmarkError(f"--generator {path} fits no row: {why}. Match it, or drop it.")
-
     def _find(
         self, resolved: ResolvedAttack, attack: GenerativeAttack, surrogate: ResolvedModel
     ) -> tuple[list[GeneratorFile], str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import cast
 
 from benchmark.attack.generative import GenerativeAttack
@@ -63,6 +64,8 @@ class Plan:
     """By victim, one for each shard of the labelled images."""
     training: list[TrainingUnit] = field(default_factory=list)
     rows: list[PlannedRow] = field(default_factory=list)
+    unused_generators: dict[Path, str] = field(default_factory=dict)
+    """The user's files that fit no row, with the reason."""
 
     @property
     def importing(self) -> list[Unit]:
@@ -150,9 +153,16 @@ def make_plan(
     rows = [(s, a) for s in protocol.surrogates for a in attacks if a.instance.needs_surrogate]
     rows += [(NO_SURROGATE, attack) for attack in attacks if not attack.instance.needs_surrogate]
     plan.rows = [_row(plan, finder, surrogate, attack) for surrogate, attack in rows]
-    finder.check_all_used()
+    plan.unused_generators = finder.unused
     _share_steps(plan.rows)
     return plan
+
+
+def refuse_unused_generators(plans: Sequence[Plan]) -> None:
+    """With several ε, it is enough that a file fits one of them."""
+    for path, why in plans[0].unused_generators.items():
+        if all(path in plan.unused_generators for plan in plans):
+            raise BenchmarkError(f"--generator {path} fits no row: {why}. Match it, or drop it.")
 
 
 def plan_generators(protocol: Protocol, context: RunContext, dry_run: bool) -> list[TrainingUnit]:
@@ -227,6 +237,11 @@ def _row(plan: Plan, finder: GeneratorFinder, surrogate: str, attack: ResolvedAt
     row, resolved = PlannedRow(surrogate, attack), plan.available.get(surrogate)
     if resolved and resolved.gradient_fault and attack.needs_gradient:
         return PlannedRow(surrogate, attack, resolved.gradient_fault)
+    if resolved and instance.uses_hooks():
+        for model in resolved.model.members or [resolved.model]:
+            # Only a dry run gets here without the weights.
+            if not model.download and (reason := instance.cannot_hook(model.load())):
+                return PlannedRow(surrogate, attack, f"On {model.title}: {reason}")
     if resolved and isinstance(instance, GenerativeAttack):
         try:
             row.generators = finder.provide(attack, instance, resolved)

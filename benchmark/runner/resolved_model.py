@@ -52,7 +52,8 @@ class ResolvedModel:
     def gradient_fault(self) -> str:
         """An error message if no attack can use its gradient, or else an empty string."""
         for check in GRADIENT_FAULTS.keys() & self.failed_checks:
-            return f"{self.model.name} {GRADIENT_FAULTS[check]}, or choose another surrogate."
+            name = f"A member of {self.model.name}" if self.model.members else self.model.name
+            return f"{name} {GRADIENT_FAULTS[check]}, or choose another surrogate."
         return ""
 
     def surrogate(self, hardware: Hardware, attack: Attack) -> Classifier:

@@ -58,3 +58,30 @@ def test_steps_that_the_user_gave_are_kept(toy):
     result = toy("--set", "passes=[10,20]", "--set", "mi-fgsm.steps=15")
     assert set(result.summary.passes) == {15}
     assert rankings("out")[0] == [{"MI-FGSM": ("1", "15")}]
+
+
+def test_a_step_that_the_user_gave_is_kept_and_is_an_entry_of_its_own(toy):
+    attacks = "--attack", "mi-fgsm@step=0.01", "--attack", "mi-fgsm@step=0.5", "--attack", "tim"
+    records = toy("--set", "passes=[5]", "--set", "tim.step=0.05", *attacks).records
+    assert records.groupby("attack", sort=False).linf.max().tolist() == [1, 16, 4]
+    assert len(rankings("out")[0][0]) == 3
+
+
+def test_cfm_gets_as_many_gradients_as_the_others_and_all_of_eps(toy):
+    result = toy("--set", "passes=[2,5]", "--attack", "cfm")
+    assert sorted(set(result.summary.passes)) == [2, 5]
+    assert set(result.records.linf) == {16}
+
+
+def test_gradients_of_a_copy_are_not_ranked_as_free(toy):
+    Path("my.py").write_text("import copy\n" + USERS.replace("(model(", "(copy.deepcopy(model)("))
+    toy("--set", "passes=[5]", "--attack", "my.py:eight_passes")
+    tables, notes = rankings("out")
+    assert not tables
+    assert "Not ranked, since no pass was counted: my.py:eight_passes." in notes
+
+
+def test_an_attack_that_lacks_its_layer_leaves_the_other_rows_to_run(toy):
+    summary = toy("--set", "passes=[4]", "--attack", "su", "--attack", "tim").summary
+    assert set(summary[summary.status == "ok"].attack) == {"tim@steps=4,step=0.25"}
+    assert "su@layer=" in summary.reason[0]

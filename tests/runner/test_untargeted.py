@@ -26,6 +26,12 @@ class OwnLoss(IterativeAttack):
     def loss(self, logits, batch):
         return F.cross_entropy(logits, batch.targets, reduction="none")
 
+class OwnGradient(IterativeAttack):
+    def gradient(self, state):
+        images = state.images.detach().requires_grad_()
+        loss = F.cross_entropy(state.model(images), state.batch.targets)
+        return torch.autograd.grad(loss, images)[0]
+
 class OwnTransform(IterativeAttack):
     def transform(self, images):
         return images.flip(3)
@@ -66,6 +72,9 @@ def test_no_change_is_no_success(toy):
         (["--attack", "po-trip"], "Po-Trip can only aim at a target"),
         (["--attack", "my.py:towards"], "must take `labels`"),
         (["--attack", "my.py:OwnLoss"], "in `goals`"),
+        (["--attack", "my.py:OwnGradient"], "in `goals`"),
+        (["--set", "assignment=all"], "has no target"),
+        (["--data", "unlabelled", "--dry-run"], "has no label"),
         (["--target", "1"], "has no target"),
         (["--data", "unlabelled"], "has no label"),
     ],

@@ -116,7 +116,7 @@ def generators(manifest: Manifest, rows: Iterable[RowInfo]) -> list[str]:
 
 def changes(manifest: Manifest, rows: Iterable[RowInfo]) -> list[str]:
     """Return notes on changed settings. Attacks with the same changes share a note."""
-    users = {a.name for a in manifest.protocol.attacks if a.reference == base_of(a.name)}
+    users = {a.name for a in manifest.protocol.attacks if not a.is_built_in}
     # To repeat another paper's table, settings are changed to match its authors' code.
     built_in = "our default" if manifest.quotes_another_paper else "the authors'"
     attacks = grouped(

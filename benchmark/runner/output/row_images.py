@@ -22,12 +22,11 @@ CLEAN = "clean"
 
 def check_empty(folder: Path) -> None:
     check_writable(folder)
-    if folder.exists() and any(folder.iterdir()):
+    if folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
         raise BenchmarkError(f"{folder} isn't empty. Remove it, or choose another --export.")
 
 
 def export_rows(plan: Plan, folder: Path) -> None:
-    """The label table is written last, so an interrupted export can't be read as a whole one."""
     pairs, shards = plan.selection.pairs, plan.selection.shards
     files = _file_names(pairs)
     _write(folder / CLEAN / "images", files, (shard.pixels() for shard in shards))
