@@ -1,4 +1,4 @@
-"""`torchattacks:NAME`: any L∞ attack of that library, with its arguments as settings."""
+"""`torchattacks:NAME`: any targeted L∞ attack of that library, with its arguments as settings."""
 
 import inspect
 from typing import Any
@@ -15,12 +15,14 @@ EPS_ARGUMENTS = ("eps", "max_epsilon")
 def adapt(library_attack: Any, name: str) -> type[Attack]:
     arguments = inspect.signature(library_attack).parameters
     eps_argument = next((key for key in EPS_ARGUMENTS if key in arguments), None)
-    if not (eps_argument and "Linf" in (library_attack.__doc__ or "")):
-        raise BenchmarkError(f"{name} isn't an L∞ attack. Try torchattacks:PGD.")
+    if not (
+        eps_argument and "Linf" in (library_attack.__doc__ or "") and _is_targeted(library_attack)
+    ):
+        raise BenchmarkError(f"{name} isn't a targeted L∞ attack. Try torchattacks:PGD.")
 
     class Adapted(Attack):
         title = name
-        goals = ("targeted", "untargeted") if _is_targeted(library_attack) else ("untargeted",)
+        goals = ("targeted", "untargeted")
         fast_surrogate = True
 
         def craft(self, model: Surrogate, batch: Batch) -> Tensor:

@@ -4,7 +4,7 @@ from functools import cached_property
 from pathlib import Path
 
 import timm
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 from safetensors import SafetensorError, safe_open
 
 from benchmark.errors import BenchmarkError, Unavailable
@@ -15,6 +15,9 @@ from benchmark.models.head import classes_of
 from benchmark.models.model import Model
 
 WEIGHTS_FILE = "model.safetensors"
+
+# A huge value is how people turn this timeout off, but beyond 24 days the HTTP client overflows.
+constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 24 * 3600)
 
 
 class HubModel(Model):

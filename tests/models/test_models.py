@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 import timm
 import torch
@@ -134,3 +138,14 @@ def test_an_error_page_is_not_kept_as_unpinned_weights(hub):
     with pytest.raises(Unavailable, match="damaged"):
         _ = find_model("vgg19_bn").sha256
     assert not hub.exists()
+
+
+def test_a_timeout_of_years_is_cut_to_one_that_a_socket_can_wait_for():
+    script = (
+        "import selectors, socket, benchmark.models.hub as hub\n"
+        "selector, (ours, _) = selectors.DefaultSelector(), socket.socketpair()\n"
+        "selector.register(ours, selectors.EVENT_WRITE)\n"
+        "assert selector.select(hub.constants.HF_HUB_ETAG_TIMEOUT)"
+    )
+    environment = os.environ | {"HF_HUB_ETAG_TIMEOUT": str(10**9)}
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True)

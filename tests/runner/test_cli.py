@@ -61,7 +61,7 @@ TRAIN = "train --train-data sample --out g.safetensors"
         (f"{TABLE_2} --attack lfaa@kk=2", "lfaa.k"),
         (f"{TABLE_2} --attack lfaa-plus@dropout=0.1", "doesn't apply"),
         (f"{TABLE_2} --attack torchattacks:PGD@steps=2.5", "integer"),
-        (f"{TABLE_2} --attack torchattacks:CW", "an L∞ attack"),
+        (f"{TABLE_2} --attack torchattacks:CW", "targeted L∞"),
         (f"{TABLE_2} --attack cda-official@checkpoint=g.pth", "{target}"),
         (f"{TABLE_2} --attack cda-official@checkpoint=g.pth --target 24", "isn't a file"),
         (f"{TABLE_2} --attack c-gsp-official@checkpoint=g.pth --target 24", "715"),
