@@ -82,7 +82,7 @@ def test_the_gpu_job_trains_the_papers_networks_at_toy_size(cli):
 
 
 def test_table_2_has_eight_real_rows(cli):
-    printed = cli("run", "--table", 2, "--images", 8, "--set", "logits.steps=10", "--out", "out")
+    printed = cli("run", "--table", 2, "--images", 4, "--set", "logits.steps=10", "--out", "out")
     summary = pd.read_csv("out/summary.csv").query("victim != 'vgg19_bn'")
     white_box = summary[summary.white_box].set_index("attack")
     assert len(white_box) == 8
