@@ -12,6 +12,7 @@ from benchmark.analysis.pair_results import PairResults
 from benchmark.analysis.rates import difference
 from benchmark.analysis.run import Run
 from benchmark.analysis.summary import paper, summarise
+from benchmark.experiments.parsing import base_of
 from benchmark.gate.changes import compare
 from benchmark.report.plain_tables import plain_tables
 from benchmark.report.table import TableCell
@@ -130,6 +131,15 @@ def table2():
     for figure in logits.with_interval, logits.quoted, zhaos.quoted:
         yield figure("densenet121")
     yield from (figure("inception_v3") for figure in (logits.rate, zhaos.quoted, zhaos.rate))
+
+
+@section("docs/results.md", "The paper's iterative baselines")
+def ten_steps():
+    for attack in recorded("ten-steps").manifest.protocol.attacks:
+        short, long = Row("ten-steps", attack.name), Row("table2", base_of(attack.name), "resnet50")
+        yield short.with_interval()
+        yield from () if "momentum" in attack.name else (long.with_interval(),)
+        yield short.quoted()
 
 
 @section("docs/results.md", "Table 3: a hundred targets")
