@@ -61,7 +61,7 @@ def test_fused_dense_blocks_keep_the_gradient_even_of_dead_and_negative_channels
             norm.bias.data[:3] = torch.tensor([0.1, -0.1, 0.1])
     plain = Classifier(network)
     fast = tuned(plain, CPU, dtype, fused=True)
-    assert norms(fast) == 4
+    assert norms(fast) == 1
     assert F.cosine_similarity(gradient(fast, images), gradient(plain, images), dim=0) > alike
 
 

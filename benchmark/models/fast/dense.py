@@ -10,10 +10,10 @@ t. The factor a goes into the next convolution's weights, and −a·t into its b
 from typing import Any
 
 import torch
-from timm.models.densenet import DenseBlock
+from timm.models.densenet import DenseBlock, DenseTransition
 from torch import Tensor, nn
 
-from benchmark.models.fast.packing import Kernel
+from benchmark.models.fast.convolution import Kernel, relu_backward_
 
 MIN_SCALE = 1e-12
 """The smallest |a|. Some channels have a = 0 after training, and t must stay finite."""
@@ -26,17 +26,36 @@ def fuse_dense_blocks(network: nn.Module, device: torch.device, dtype: torch.dty
             if isinstance(block, DenseBlock):
                 layers = [_Layer(layer, device, dtype) for layer in block.values()]
                 setattr(parent, name, _Block(layers))
+            elif isinstance(block, DenseTransition):
+                block.norm = _NormAndReLU(block.norm)
+
+
+def _scale(norm: Any) -> Tensor:
+    scale: Tensor = norm.weight / (norm.running_var + norm.eps).sqrt()
+    return scale.where(scale.abs() > MIN_SCALE, MIN_SCALE)
+
+
+class _NormAndReLU(nn.Module):
+    """Batch norm's own backward pass also sums its weights' gradients, which nothing needs."""
+
+    def __init__(self, norm: Any) -> None:
+        super().__init__()
+        self.scale = nn.Buffer(_scale(norm)[:, None, None])
+        self.shift = nn.Buffer((norm.bias - norm.running_mean * _scale(norm))[:, None, None])
+
+    def forward(self, features: Tensor) -> Tensor:
+        return torch.addcmul(self.shift, features, self.scale).relu_()
 
 
 class _Layer:
     def __init__(self, layer: Any, device: torch.device, dtype: torch.dtype) -> None:
         norm, conv1x1, conv3x3 = layer.norm1, layer.conv1, layer.conv2
-        scale = norm.weight / (norm.running_var + norm.eps).sqrt()
-        scale = scale.where(scale.abs() > MIN_SCALE, MIN_SCALE)
+        scale = _scale(norm)
         # Round before computing the bias, so that a clamped channel adds exactly nothing.
         threshold = (norm.running_mean - norm.bias / scale).to(dtype)
         weight = (conv1x1.weight * scale[:, None, None]).to(dtype)
         bias = conv1x1.bias - weight.flatten(1).float() @ threshold.float()
+        self.threshold = threshold[:, None, None].to(device)
         self.lowest = threshold.where(scale > 0, -torch.inf)[:, None, None].to(device)
         self.highest = threshold.where(scale < 0, torch.inf)[:, None, None].to(device)
         self.conv1x1 = Kernel(weight.to(device), bias.to(device, dtype))
@@ -65,11 +84,11 @@ class _BlockFunction(torch.autograd.Function):
         saved: list[Tensor] = []
         for layer in layers:
             clamped = buffer[:, layer.inputs].clamp(layer.lowest, layer.highest)
-            hidden = layer.conv1x1.convolve(clamped, relu=True)
-            buffer[:, layer.outputs] = layer.conv3x3.convolve(hidden)
+            hidden = layer.conv1x1(clamped, relu=True)
+            buffer[:, layer.outputs] = layer.conv3x3(hidden)
             if features.requires_grad:
                 # In place, while `clamped` is still in the CPU's cache.
-                relu_mask = clamped.eq_(buffer[:, layer.inputs])
+                relu_mask = clamped.ne_(layer.threshold)
                 saved += relu_mask, hidden
         context.layers = layers
         context.save_for_backward(*saved)
@@ -80,9 +99,7 @@ class _BlockFunction(torch.autograd.Function):
         total, saved = gradient.clone(memory_format=torch.channels_last), [*context.saved_tensors]
         for layer in reversed(context.layers):
             hidden, relu_mask = saved.pop(), saved.pop()
-            hidden_gradient = layer.conv3x3.convolve(total[:, layer.outputs], backwards=True)
-            hidden_gradient = torch.ops.aten.threshold_backward(hidden_gradient, hidden, 0)
-            total[:, layer.inputs].addcmul_(
-                layer.conv1x1.convolve(hidden_gradient, backwards=True), relu_mask
-            )
+            hidden_gradient = layer.conv3x3.transposed(total[:, layer.outputs])
+            hidden_gradient = relu_backward_(hidden_gradient, hidden)
+            total[:, layer.inputs].addcmul_(layer.conv1x1.transposed(hidden_gradient), relu_mask)
         return total[:, context.layers[0].inputs], None

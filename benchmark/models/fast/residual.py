@@ -6,7 +6,7 @@ import torch
 from timm.models.resnet import BasicBlock, Bottleneck
 from torch import Tensor, nn
 
-from benchmark.models.fast.packing import Kernel, StridedKernel
+from benchmark.models.fast.convolution import Kernel, StridedKernel, relu_backward_
 
 
 def fuse_residual_blocks(network: nn.Module) -> None:
@@ -45,9 +45,9 @@ class _Residual(torch.autograd.Function):
     def forward(context: Any, features: Tensor, block: _Block) -> Tensor:
         outputs = [features]
         for kernel in block.path[:-1]:
-            outputs.append(kernel.convolve(outputs[-1], relu=True))
+            outputs.append(kernel(outputs[-1], relu=True))
         if block.projection:
-            shortcut = block.projection.convolve(features[..., :: block.stride, :: block.stride])
+            shortcut = block.projection(features[..., :: block.stride, :: block.stride])
         else:
             shortcut = features.clone()
         outputs.append(block.path[-1].add_to(shortcut, outputs[-1], relu=True))
@@ -58,12 +58,13 @@ class _Residual(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
         block, (features, *hidden, output) = context.block, context.saved_tensors
-        gradient = of_sum = torch.ops.aten.threshold_backward(gradient, output, 0)
+        # Only the next block reads the output, so its gradient can be overwritten.
+        gradient = gradient.contiguous(memory_format=torch.channels_last)
+        gradient = of_sum = relu_backward_(gradient, output)
         for kernel, inputs in zip(block.path[:0:-1], reversed(hidden), strict=True):
-            gradient = kernel.input_gradient(gradient, inputs.shape)
-            torch.ops.aten.threshold_backward(gradient, inputs, 0, grad_input=gradient)
+            gradient = relu_backward_(kernel.input_gradient(gradient, inputs.shape), inputs)
         if not block.projection:
-            return block.path[0].add_to(of_sum, gradient, backwards=True), None
+            return block.path[0].transposed.add_to(of_sum, gradient), None
         gradient = block.path[0].input_gradient(gradient, features.shape)
-        gradient[..., :: block.stride, :: block.stride] += block.projection.convolve(of_sum, True)
+        gradient[..., :: block.stride, :: block.stride] += block.projection.transposed(of_sum)
         return gradient, None

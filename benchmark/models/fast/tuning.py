@@ -5,13 +5,15 @@ from itertools import pairwise
 
 import torch
 from timm.layers import BatchNormAct2d
+from timm.models.densenet import DenseTransition
 from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from benchmark.models.classifier import Classifier
+from benchmark.models.fast.convolution import freeze_convolutions
 from benchmark.models.fast.dense import fuse_dense_blocks
 from benchmark.models.fast.graphs import replay_as_graphs
-from benchmark.models.fast.packing import can_pack, pack_convolutions
+from benchmark.models.fast.packing import can_pack
 from benchmark.models.fast.residual import fuse_residual_blocks
 from benchmark.models.fast.stem import speed_up_stem
 
@@ -33,13 +35,14 @@ def tuned(
         fast = copy.deepcopy(classifier)
     fast.requires_grad_(False)
     if fused:
+        pool_first(fast.network)
         fuse_dense_blocks(fast.network, device, dtype)
     fast.network.to(dtype=dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
     fast.dtype, fast.layout = dtype, torch.channels_last
     if can_pack(device, dtype):
         if fused:
             fuse_residual_blocks(fast.network)
-        pack_convolutions(fast.network)
+        freeze_convolutions(fast.network)
         speed_up_stem(fast.network)
     if device.type == "cuda" and fused:
         replay_as_graphs(fast.network)
@@ -58,6 +61,17 @@ def fold_batch_norms(network: nn.Module) -> None:
                 activation = norm.act if isinstance(norm, BatchNormAct2d) else nn.Identity()
                 setattr(parent, conv_name, fuse_conv_bn_eval(conv, norm))
                 setattr(parent, norm_name, activation)
+
+
+def pool_first(network: nn.Module) -> None:
+    """Swap each pooling with the layer before it, where that gives the same result for less."""
+    for parent in list(network.modules()):
+        for (first_name, first), (pool_name, pool) in pairwise(list(parent.named_children())):
+            after_relu = isinstance(first, nn.ReLU) and isinstance(pool, nn.MaxPool2d)
+            in_transition = isinstance(parent, DenseTransition) and isinstance(pool, nn.AvgPool2d)
+            if after_relu or in_transition:
+                setattr(parent, first_name, pool)
+                setattr(parent, pool_name, first)
 
 
 def _agree(first: Classifier, second: Classifier) -> bool:
