@@ -31,6 +31,9 @@ class BSR(AveragedAttack):
             strips.append(torch.cat(self._shuffled_parts(rotated, second_axis), second_axis))
         return super().transform(torch.cat(strips, first_axis))
 
+    def can_batch_copies(self) -> bool:
+        return self.diversity == 0
+
     def _shuffled_parts(self, images: Tensor, axis: int) -> list[Tensor]:
         weights = [uniform(1, 2) for _ in range(self.blocks)]
         unit = images.shape[axis] / sum(weights)

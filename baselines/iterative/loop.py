@@ -28,8 +28,9 @@ class State:
     velocity: Tensor
     """The gradients so far, summed with momentum."""
     step_size: float
-    gradient_at: Callable[[Tensor], Tensor]
-    """Returns the loss's gradient at any images. Each call draws a new random transform."""
+    gradient_at: Callable[..., Tensor]
+    """Returns the loss's gradient at any images. Each call draws a new random transform. With
+    `copies=n`, it draws n, sends them through the surrogate as one batch, and returns the sum."""
     model: Surrogate
     """For an attack that needs more of the surrogate than `gradient_at` gives."""
     memory: dict[str, Tensor] = field(default_factory=dict)
@@ -62,10 +63,11 @@ class IterativeAttack(SteppedAttack):
     """The side of the Gaussian that smooths each gradient."""
 
     def snapshots(self, model: Surrogate, batch: Batch, steps: Sequence[int]) -> Iterator[Tensor]:
-        def gradient_at(images: Tensor) -> Tensor:
+        def gradient_at(images: Tensor, copies: int = 1) -> Tensor:
             images = images.detach().requires_grad_()
-            loss = self.loss(model(self.transform(images)), batch).sum()
-            return torch.autograd.grad(loss, images)[0].contiguous()
+            logits = model(torch.cat([self.transform(images) for _ in range(copies)]))
+            losses = [self.loss(part, batch).sum() for part in logits.chunk(copies)]
+            return torch.autograd.grad(losses, images)[0].contiguous()
 
         clean, step_size = batch.images, self.step * batch.eps
         state = State(batch, clean, torch.zeros_like(clean), step_size, gradient_at, model)

@@ -7,16 +7,16 @@ from pydantic import Field
 from torch import Tensor
 from torchvision.transforms import functional as transforms
 
-from baselines.iterative.loop import IterativeAttack
+from baselines.iterative.averaging import AveragedAttack
 from baselines.iterative.transforms import change_cells, uniform
-from benchmark.attack.fields import Fraction, Odd, Positive, Steps
+from benchmark.attack.fields import Copies, Fraction, Odd, Positive, Steps
 from benchmark.attack.interface import Batch
 from benchmark.attack.losses import calibrated_cross_entropy
 
 NARROWEST_STRIP = 30 / 224
 
 
-class S4ST(IterativeAttack):
+class S4ST(AveragedAttack):
     """Each step recolours or flips the images, cuts them into six cells, and rescales each cell.
 
     Liu et al., S4ST: A Strong, Self-transferable, faSt, and Simple Scale Transformation for
@@ -27,6 +27,7 @@ class S4ST(IterativeAttack):
 
     steps: Steps = 900
     step: Positive = 2 / 16
+    copies: Copies = 1
     kernel: Odd = 5
     diversity: Fraction = 0.9
     """The probability that a cell is rescaled."""
@@ -42,6 +43,9 @@ class S4ST(IterativeAttack):
         rows, columns = (2, 3) if uniform() < 0.5 else (3, 2)
         heights, widths = _strips(images.shape[2], rows), _strips(images.shape[3], columns)
         return change_cells(_flip_or_recolour(images), heights, widths, self._rescaled)
+
+    def can_batch_copies(self) -> bool:
+        return True
 
     def _rescaled(self, cell: Tensor) -> Tensor:
         if uniform() >= self.diversity:

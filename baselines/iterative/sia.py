@@ -37,6 +37,9 @@ class SIA(AveragedAttack):
         heights, widths = (_random_lengths(side, self.blocks) for side in images.shape[2:])
         return super().transform(change_cells(images, heights, widths, _random_operation))
 
+    def can_batch_copies(self) -> bool:
+        return self.diversity == 0
+
 
 def _random_lengths(side: int, count: int) -> list[int]:
     """Cut `side` pixels at distinct random places, and return the parts' lengths."""

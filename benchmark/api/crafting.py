@@ -75,5 +75,6 @@ def craft(
     ProgressBar(plan.training).work(plan.training)
     # The images go to the caller and not to the cache, which repeated calls would fill.
     units = cast(list[CraftingUnit], plan.rows[0].images)
-    crafted = [result["pixels"].cpu() for unit in units for (result,) in unit.craft(unit.pixels())]
+    events = (event for unit in units for event in unit.craft(unit.pixels()))
+    crafted = [event[0]["pixels"].cpu() for event in events if isinstance(event, list)]
     return torch.cat(crafted).to(images.device) / 255

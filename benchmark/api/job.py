@@ -46,19 +46,12 @@ class Job:
         )
         return cls(experiment, profile, protocol, context)
 
-    def plan(
-        self,
-        strict: bool = False,
-        dry_run: bool = False,
-        asks_to_pay: bool = False,
-        needs_rows: bool = False,
-    ) -> Plan:
-        """If `strict`, an unavailable cell is an error. With `needs_rows`, a whole such row is."""
+    def plan(self, strict: bool = False, dry_run: bool = False, asks_to_pay: bool = False) -> Plan:
+        """If `strict`, an unavailable cell is an error."""
         plan = make_plan(self.protocol, self.context, dry_run, asks_to_pay)
-        for reason in plan.reasons:
-            if strict or (needs_rows and reason in {row.reason for row in plan.rows}):
-                refuse_unused_generators([plan])
-                raise BenchmarkError(reason)
+        if strict and plan.reasons:
+            refuse_unused_generators([plan])
+            raise BenchmarkError(plan.reasons[0])
         return plan
 
     def run(self, plan: Plan, command: str | None = None) -> Run | None:

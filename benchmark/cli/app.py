@@ -6,11 +6,11 @@ from typing import NoReturn, cast
 
 import typer
 
-from benchmark.cli.allocator import keep_freed_memory
 from benchmark.cli.attack import attack
 from benchmark.cli.check import check
 from benchmark.cli.command import StrictCommand
 from benchmark.cli.listing import listing
+from benchmark.cli.process import tune_process
 from benchmark.cli.report import report
 from benchmark.cli.run import run
 from benchmark.cli.score import score
@@ -35,7 +35,7 @@ app.command("list", cls=StrictCommand)(listing)
 def main() -> NoReturn:
     # Every table has an ε, which the encoding of a redirected output may lack, as on Windows.
     cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", errors="surrogateescape")
-    keep_freed_memory()
+    tune_process()
     try:
         status = app(sys.argv[1:] or ["--help"], prog_name="benchmark", standalone_mode=False)
     except typer.TyperException as error:

@@ -10,10 +10,12 @@ from typer import Argument, Option
 
 from benchmark.cli import options
 from benchmark.cli.options import what
-from benchmark.console import results
+from benchmark.console import results, say
+from benchmark.errors import BenchmarkError
 
 if TYPE_CHECKING:
     from benchmark.runner.output.attacked_photos import AttackedPhoto
+    from benchmark.runner.plan import Plan
 
 
 def attack(
@@ -22,7 +24,7 @@ def attack(
     target: Annotated[str | None, what("CLASS", "An index, WordNet id or name.")] = None,
     untargeted: options.Untargeted = False,
     attack: Annotated[
-        str | None, what("NAME", "By default lfaa-plus, or dim if untargeted.")
+        str | None, what("NAME", "By default lfaa-plus or s4st, or dim if untargeted.")
     ] = None,
     surrogate: Annotated[str | None, what("MODEL", "To craft on; resnet50 by default.")] = None,
     victim: options.Victims = None,
@@ -40,16 +42,16 @@ def attack(
 ) -> None:
     """Attack photos, and show what each model now sees in them."""
     from benchmark.api.job import Job, check_plans
+    from benchmark.api.photo_attack import UNTARGETED, plan_default_attack
     from benchmark.api.progress import ProgressBar
     from benchmark.experiments.files import read_command
     from benchmark.report.text.names import count
     from benchmark.runner.context import RunContext
     from benchmark.runner.execute import execute
     from benchmark.runner.output.export import check_free, export
+    from benchmark.runner.plan import refuse_unused_generators
 
-    attack = attack or ("dim" if untargeted else None)
     given = {
-        "attacks": attack and [attack],
         "surrogates": surrogate and [surrogate],
         "victims": victim,
         "targets": target and [target],
@@ -64,11 +66,22 @@ def attack(
     }
     check_free(out)
     context = RunContext.create(device, precision, cache, weights)
-    plan = Job.create(context, read_command("attack"), "standard", given, overrides).plan(
-        needs_rows=True
-    )
-    check_plans([plan], counts_success=False)
+
+    def plan_for(name: str | None) -> "Plan":
+        chosen = given | {"attacks": name and [name]}
+        return Job.create(context, read_command("attack"), "standard", chosen, overrides).plan()
+
+    if attack or untargeted:
+        plan, why = plan_for(attack or UNTARGETED), ""
+    else:
+        plan, why = plan_default_attack(plan_for, overrides or ())
     row = plan.rows[0]
+    if row.reason:
+        refuse_unused_generators([plan])
+        raise BenchmarkError(row.reason)
+    check_plans([plan], counts_success=False)
+    if why:
+        say(why)
     execute(plan, ProgressBar(plan.units).work)
     for photo in export(plan, row, out):
         results.print(_labels(photo), "")

@@ -1,6 +1,6 @@
 """Taking images through a network in batches that fit its memory."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import torch
@@ -17,11 +17,17 @@ class Batcher:
         self, work: Callable[[slice], Result], count: int, group: int | None = None
     ) -> Iterator[Result]:
         """Yield `work` of each batch of `count` rows. With `group`, the batch size is fixed."""
+        return self.chain(lambda rows: [work(rows)], count, group)
+
+    def chain[Result](
+        self, work: Callable[[slice], Iterable[Result]], count: int, group: int | None = None
+    ) -> Iterator[Result]:
+        """Like `map`, for work that yields. After running out of memory, its batch starts again."""
         start = 0
         while start < count:
             size = min(group or self.size, count - start)
             try:
-                result = work(slice(start, start + size))
+                yield from work(slice(start, start + size))
             except torch.OutOfMemoryError:
                 if group or size == 1:
                     raise BenchmarkError(
@@ -31,4 +37,3 @@ class Batcher:
                 self.size = size // 2
                 continue
             start += size
-            yield result

@@ -12,6 +12,7 @@ from baselines.iterative.logit_margin import LogitMargin
 from baselines.iterative.loop import State
 from baselines.iterative.ni_fgsm import NIFGSM
 from baselines.iterative.rdi import RDI
+from baselines.iterative.s4st import S4ST
 from baselines.iterative.sia import OPERATIONS, SIA
 from baselines.iterative.sim import SIM, SIRDI
 from baselines.iterative.vmi_fgsm import VMIFGSM
@@ -103,6 +104,34 @@ def test_admix_rdi_clips_its_sum_with_an_adversarial_partner():
     assert {round(copy[0].item(), 4) for copy in seen} == {0.6, 0.69}
     assert {copy[1].item() for copy in seen} == {1}
     assert found[1] == 0
+
+
+@pytest.mark.parametrize("kind", [SIA, BSR, S4ST])
+@pytest.mark.parametrize(("count", "batches"), [(1, [5]), (3, [6, 6, 3]), (8, [8] * 5)])
+def test_copies_fill_a_small_batch_and_give_the_same_gradient(kind, count, batches):
+    weights, sizes, gradients = torch.randn(3 * 32 * 32, 4) / 50, [], []
+    targets = torch.arange(count) % 4
+    batch = Batch(torch.rand(count, 3, 32, 32), targets, targets, eps=0.1)
+
+    def model(images):
+        sizes.append(len(images))
+        return images.flatten(1) @ weights
+
+    class Recorded(kind):
+        batches_copies: bool
+
+        def can_batch_copies(self):
+            return self.batches_copies and super().can_batch_copies()
+
+        def smooth(self, gradient):
+            gradients.append(gradient)
+            return gradient
+
+    for batches_copies in (True, False):
+        torch.manual_seed(1)
+        Recorded(steps=1, copies=5, batches_copies=batches_copies).craft(model, batch)
+    assert sizes == batches + [count] * 5
+    torch.testing.assert_close(*gradients)
 
 
 def test_sias_seven_operations():

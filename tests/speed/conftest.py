@@ -10,7 +10,7 @@ from functools import cache
 import contest
 import pytest
 
-from benchmark.cli.allocator import keep_freed_memory
+from benchmark.cli.process import tune_process
 
 medians, notes = defaultdict(dict), []
 
@@ -20,7 +20,7 @@ def processes():
     """The command tunes its allocator and cuDNN, so the peers get a process of their own."""
     spawn = multiprocessing.get_context("spawn")
     with (
-        ProcessPoolExecutor(1, spawn, keep_freed_memory) as ours,
+        ProcessPoolExecutor(1, spawn, tune_process) as ours,
         ProcessPoolExecutor(1, spawn) as theirs,
     ):
         yield ours, theirs

@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 from toys import SHARPER, TINTED
 
+from benchmark.api.progress import ProgressBar
 from benchmark.data.png_names import png_names
 from benchmark.data.sample import sample_photos
 
@@ -55,6 +56,39 @@ def test_photos_keep_their_shapes_and_never_share_a_name(cli):
     cli("score", "made", "--victim", SHARPER, "--out", "out")
     assert pd.read_csv("out/summary.csv").n[0] == 3
     assert "exists" in cli("attack", "in", "--target", 1, "--out", "made", *MODELS, status=2).err
+
+
+@pytest.mark.parametrize(
+    ("options", "max_photos", "chosen", "why"),
+    [
+        ((), 30, "Craft S4ST", "no generator ships"),
+        ((), 1, "Train LFAA+", "quicker for over 1 photos"),
+        (("--set", "lfaa-plus.tile=8"), 30, "Train LFAA+", "options for a generator"),
+    ],
+)
+def test_the_default_attack_is_named_with_its_reason(
+    toy, cli, monkeypatch, options, max_photos, chosen, why
+):
+    labels = []
+
+    def stop(plan, work):
+        labels.extend(unit.label for unit in plan.units)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("benchmark.runner.execute.execute", stop)
+    monkeypatch.setattr("benchmark.api.photo_attack.MAX_PHOTOS", max_photos)
+    command = "attack", "photos", "--target", 4, "--out", "made", *MODELS[2:], *options
+    assert why in cli(*command, status=130).err
+    assert any(label.startswith(chosen) for label in labels)
+
+
+def test_the_progress_of_one_photo_moves_while_it_is_attacked(toy, cli, monkeypatch):
+    seen = []
+    monkeypatch.setattr(ProgressBar, "_update", lambda _, *event: seen.append(event))
+    photo = next(Path("photos").glob("*.png"))
+    cli("attack", photo, "--target", 4, "--out", "made", *MODELS, "--set", "dim.steps=40")
+    crafting = [progress.fraction for unit, progress in seen if unit.label.startswith("Craft")]
+    assert crafting == [0, 0.25, 0.5, 0.75, 1, 1]
 
 
 def test_an_interrupted_attack_is_finished_by_the_same_command(toy, cli, monkeypatch):
@@ -114,5 +148,6 @@ def test_the_readmes_photo(cli, example):
     printed = cli("attack", "photo.jpg", "--target", "rock python", "--out", "out/")
     assert "bull mastiff" in printed.out
     assert printed.out.count("rock python") >= 2
+    assert "ships a generator" in printed.err
     assert "Train" not in printed.err
     assert min(Image.open("out/adversarial/photo.png").size) == 224

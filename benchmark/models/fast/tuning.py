@@ -23,7 +23,7 @@ PROBE_SIDE = 224
 def tuned(
     classifier: Classifier, device: torch.device, dtype: torch.dtype, fused: bool = False
 ) -> Classifier:
-    """Return a copy with batch norm folded, channels last, and its network in `dtype`.
+    """Return a copy with batch norm folded, and its network in `dtype` and the faster layout.
 
     If it is `fused`, whole blocks are fused too, and on CUDA it is replayed as graphs.
     """
@@ -37,8 +37,11 @@ def tuned(
     if fused:
         pool_first(fast.network)
         fuse_dense_blocks(fast.network, device, dtype)
-    fast.network.to(dtype=dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    fast.dtype, fast.layout = dtype, torch.channels_last
+    # On a GPU, only tensor cores gain from channels last, and true fp32 doesn't use them.
+    channels_first = device.type == "cuda" and dtype == torch.float32
+    fast.dtype = dtype
+    fast.layout = torch.contiguous_format if channels_first else torch.channels_last
+    fast.network.to(dtype=dtype, memory_format=fast.layout)  # type: ignore[call-overload]
     if can_pack(device, dtype):
         if fused:
             fuse_residual_blocks(fast.network)

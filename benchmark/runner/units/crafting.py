@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from benchmark.attack.generative import GenerativeAttack
-from benchmark.attack.interface import SteppedAttack
+from benchmark.attack.interface import Attack, SteppedAttack
 from benchmark.experiments.protocol import Protocol
 from benchmark.files import digest, seed_of
 from benchmark.models.weights import tensor_digest
@@ -23,6 +23,8 @@ from benchmark.runner.resolved_model import ResolvedModel
 from benchmark.runner.units.unit import Progress, Unit
 
 Result = dict[str, Tensor]
+
+STEPS_BETWEEN_REPORTS = 10
 
 
 @dataclass(eq=False)
@@ -62,6 +64,9 @@ class CraftingUnit(Unit):
     def compute(self, pixels: Tensor) -> Iterator[Progress]:
         batches, done = [], 0
         for snapshots in self.craft(pixels):
+            if isinstance(snapshots, Progress):
+                yield snapshots
+                continue
             clean = pixels[done : done + len(snapshots[0]["pixels"])]
             batches.append([_with_distortion(snapshot, clean) for snapshot in snapshots])
             done += len(clean)
@@ -71,8 +76,8 @@ class CraftingUnit(Unit):
             if not unit.done:
                 self.context.store.write(unit.key, result)
 
-    def craft(self, pixels: Tensor) -> Iterator[list[Result]]:
-        """For each batch, yield the result of each shorter unit, and then this unit's."""
+    def craft(self, pixels: Tensor) -> Iterator[Progress | list[Result]]:
+        """For each batch, yield any progress, and then the shorter units' results and its own."""
         context, attack = self.context, self.attack.instance
         load = partial(Crafter.load, attack, self.surrogate, self.generators, context.hardware)
         crafter = context.keep_loaded((self.attack.name, self.surrogate), load)
@@ -80,25 +85,39 @@ class CraftingUnit(Unit):
         # batch starts from it, so that a random transform doesn't depend on the batch size.
         seed = seed_of(self.protocol.seed, tensor_digest([pixels, self.shard.targets()]))
         craft_batch = partial(self._craft_batch, crafter, seed, pixels)
-        return context.batcher.map(craft_batch, len(pixels), attack.group_size())
+        return context.batcher.chain(craft_batch, len(pixels), attack.group_size())
 
     def _craft_batch(
         self, crafter: Crafter, seed: int, pixels: Tensor, rows: slice
-    ) -> list[Result]:
+    ) -> Iterator[Progress | list[Result]]:
         targets = self.shard.targets()[rows] if self.protocol.goal == "targeted" else None
         batch = pixels[rows], self.shard.labels()[rows], targets
-        steps = [cast(SteppedAttack, unit.attack.instance).steps for unit in self.shorter]
+        kept = [cast(SteppedAttack, unit.attack.instance).steps for unit in self.shorter]
+        earlier = sorted({*kept, *_reported_steps(crafter.attack)})
         started, model = time.perf_counter(), crafter.model
         model.passes = model.pixels = 0
-        return [
-            {
-                "pixels": crafted,
-                "seconds": torch.tensor([time.perf_counter() - started]),
-                "passes": torch.tensor([model.passes]),
-                "surrogate_pixels": torch.tensor([model.pixels]),
-            }
-            for crafted in crafter.craft(*batch, self.protocol.eps, seed, steps)
-        ]
+        results = []
+        snapshots = crafter.craft(*batch, self.protocol.eps, seed, earlier)
+        for step, crafted in zip([*earlier, None], snapshots, strict=True):
+            if step is None or step in kept:
+                seconds = time.perf_counter() - started
+                cost = {
+                    "seconds": seconds,
+                    "passes": model.passes,
+                    "surrogate_pixels": model.pixels,
+                }
+                results.append({"pixels": crafted} | {k: torch.tensor([cost[k]]) for k in cost})
+            if step is not None:
+                share = step / cast(SteppedAttack, crafter.attack).steps
+                yield Progress((rows.start + share * len(crafted)) / len(pixels))
+        yield results
+
+
+def _reported_steps(attack: Attack) -> range:
+    """Return the steps after which the progress bar moves. A user's class may override `craft`."""
+    if isinstance(attack, SteppedAttack) and attack.is_built_in():
+        return range(STEPS_BETWEEN_REPORTS, attack.steps, STEPS_BETWEEN_REPORTS)
+    return range(0)
 
 
 def _with_distortion(result: Result, clean: Tensor) -> Result:
