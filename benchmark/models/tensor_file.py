@@ -4,13 +4,14 @@ import json
 import zlib
 from collections.abc import Container, Mapping
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor, nn
 
-from benchmark.errors import Damaged
+from benchmark.errors import BenchmarkError, Damaged
 from benchmark.files import write_atomically
 from benchmark.plugins import refuse_late_edits
 
@@ -41,6 +42,21 @@ def read_tensors(path: Path, skip: Container[str] = ()) -> dict[str, Tensor]:
     if checksums and any(checksums.get(name) != _checksum(t) for name, t in tensors.items()):
         raise Damaged(path)
     return tensors
+
+
+def read_card_fields(path: Path, key: str, latest: int, kind: str, command: str) -> dict[str, Any]:
+    """Return the JSON card under `key` in the header. `command` is what makes a `kind` of file."""
+    advice = f"Give a file made by `{command}`."
+    if not path.is_file():
+        raise BenchmarkError(f"There is no file {path}. {advice}")
+    try:
+        with safe_open(path, "pt") as file:
+            fields = dict(json.loads((file.metadata() or {})[key]))
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise BenchmarkError(f"{path} isn't a {kind}, or is damaged. {advice}") from error
+    if fields.get("format") not in range(1, latest + 1):
+        raise BenchmarkError(f"{path} was made by a newer release. Upgrade to open it.")
+    return fields
 
 
 def _checksum(tensor: Tensor) -> int:

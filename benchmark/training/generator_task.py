@@ -48,7 +48,7 @@ class GeneratorTask(Task):
         self.recipe, self.target_count = self.attack.training, len(self.targets)
         # On a GPU, cutting crops from photos that are already there saves a copy in each step.
         photos = self.photos.to(self.hardware.device)
-        count = max(1, min(self.recipe.held_out, len(photos) // 5))
+        count = self.recipe.held_out_of(len(photos))
         self.held_out, self.training_photos = photos[:count], photos[count:]
         self.target_classes = torch.tensor(self.targets, device=self.hardware.device)
         self.network = self.hardware.place(self.attack.network(self.classes, self.targets))

@@ -27,6 +27,10 @@ class Recipe(Settings):
     @abstractmethod
     def build_optimiser(self, network: nn.Module) -> torch.optim.Optimizer: ...
 
+    def held_out_of(self, photos: int) -> int:
+        """Return how many of that many photos are held out."""
+        return max(1, min(self.held_out, photos // 5))
+
     def lr_scale(self, progress: float) -> float:
         """Return the factor on the learning rate. `progress` runs from 0 to 1."""
         if self.decay == "cosine":

@@ -1,5 +1,6 @@
 """`benchmark attack`, and `benchmark score` on what it or anything else crafted."""
 
+import json
 import shutil
 from pathlib import Path
 from unittest.mock import Mock
@@ -37,6 +38,15 @@ def test_exported_pngs_score_as_they_did_in_the_run(crafted, toy):
     pd.testing.assert_frame_equal(pd.read_csv("out/predictions.csv")[columns], expected[columns])
 
 
+@pytest.mark.parametrize(
+    ("eps", "options", "stated"), [(4, (), 4), (32, (), 32), (4, ("--eps", 8), 8)]
+)
+def test_score_states_the_eps_that_an_export_was_crafted_with(toy, cli, eps, options, stated):
+    cli("attack", "photos", "--target", 4, "--out", "made", "--eps", eps, *MODELS)
+    cli("score", "made", "--victim", SHARPER, "--out", "out", *options)
+    assert json.loads(Path("out/manifest.json").read_text())["protocol"]["eps"] == stated
+
+
 def test_photos_keep_their_shapes_and_never_share_a_name(cli):
     Path("in").mkdir()
     ramp = Image.fromarray(np.arange(256, dtype=np.uint8)[None].repeat(80, 0))
@@ -47,7 +57,7 @@ def test_photos_keep_their_shapes_and_never_share_a_name(cli):
     }.items():
         image.save(Path("in", name))
     printed = cli("attack", "in", "--target", 2, "--out", "made", *MODELS).out
-    shapes = {file.name: pixels(file).shape[:2] for file in Path("made/adversarial").iterdir()}
+    shapes = {file.name: pixels(file).shape[:2] for file in Path("made/adversarial").glob("*.png")}
     assert shapes == {"a.JPEG.png": (80, 256), "a.png.png": (256, 80), "=é b.png": (80, 256)}
     for name in shapes:
         assert abs(pixels(f"made/adversarial/{name}") - pixels(f"made/clean/{name}")).max() == 16

@@ -1,14 +1,11 @@
 """A purifier's file: safetensors weights, with a JSON card in the header."""
 
-import json
 from pathlib import Path
 from typing import Any
 
-from safetensors import SafetensorError, safe_open
-
 from benchmark.defenses.lite.network import Purifier
-from benchmark.errors import BenchmarkError, Damaged
-from benchmark.models.tensor_file import read_tensors
+from benchmark.errors import Damaged
+from benchmark.models.tensor_file import read_card_fields, read_tensors
 from benchmark.settings import Settings
 from benchmark.training.card import CurvePoint
 
@@ -34,16 +31,7 @@ class PurifierCard(Settings):
 
 
 def read_purifier_card(path: Path) -> PurifierCard:
-    advice = "Give a file made by `benchmark train --defense`."
-    if not path.is_file():
-        raise BenchmarkError(f"There is no file {path}. {advice}")
-    try:
-        with safe_open(path, "pt") as file:
-            fields = dict(json.loads((file.metadata() or {})["purifier"]))
-    except (SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise BenchmarkError(f"{path} isn't a purifier, or is damaged. {advice}") from error
-    if fields.get("format") != FORMAT:
-        raise BenchmarkError(f"{path} was made by a newer release. Upgrade to open it.")
+    fields = read_card_fields(path, "purifier", FORMAT, "purifier", "benchmark train --defense")
     return PurifierCard.parse(fields, owner=str(path))
 
 

@@ -9,6 +9,7 @@ from pydantic import Field
 from torch import Tensor, nn
 from torchvision.transforms.v2.functional import gaussian_blur
 
+from benchmark.attack.budget import project
 from benchmark.defenses.lite.features import early_features
 from benchmark.training.muon import muon
 from benchmark.training.recipe import Recipe
@@ -71,11 +72,11 @@ class NRPRecipe(PurifierRecipe):
         with torch.no_grad():
             features = early_features(guide, clean)
         # At the clean image the gradient is zero, so the attack starts at a corner of the ε-ball.
-        images = _project(clean + eps * torch.randn_like(clean).sign(), clean, eps)
+        images = project(clean + eps * torch.randn_like(clean).sign(), clean, eps)
         for _ in range(self.steps):
             error = early_features(guide, images.requires_grad_()) - features
             (gradient,) = torch.autograd.grad(error.square().sum(), images)
-            images = _project(images + 4 * eps / self.steps * gradient.sign(), clean, eps)
+            images = project(images.detach() + 4 * eps / self.steps * gradient.sign(), clean, eps)
         return images
 
     def representation(self, guide: nn.Module, images: Tensor) -> Tensor:
@@ -118,13 +119,9 @@ class HGDRecipe(PurifierRecipe):
             (gradient,) = torch.autograd.grad(loss, images)
             if sigma > 0.1:
                 gradient = gaussian_blur(gradient, 2 * round(3 * self.smoothing) + 1, sigma)
-            images = _project(images + eps / steps**0.5 * gradient.sign(), clean, eps)
+            images = project(images.detach() + eps / steps**0.5 * gradient.sign(), clean, eps)
         return images
 
     def representation(self, guide: nn.Module, images: Tensor) -> Tensor:
         logits: Tensor = guide(images)
         return logits
-
-
-def _project(images: Tensor, clean: Tensor, eps: float) -> Tensor:
-    return images.detach().clamp(clean - eps, clean + eps).clamp(0, 1)

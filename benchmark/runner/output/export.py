@@ -16,6 +16,8 @@ from benchmark.runner.pairs import NO_LABEL
 from benchmark.runner.plan import Plan, PlannedRow
 
 FOLDERS = ADVERSARIAL, CLEAN, COMPARISON = "adversarial", "clean", "before-and-after"
+SETTINGS = "settings.toml"
+"""The file in `ADVERSARIAL` that gives `score` the attack's ε."""
 
 
 def check_free(folder: Path) -> None:
@@ -42,6 +44,7 @@ def export(plan: Plan, row: PlannedRow, folder: Path) -> Iterator[AttackedPhoto]
         lines.writerow([f"./{photo.file}", label, target])
         yield photo
     write_atomically(folder / CLEAN / "labels.csv", table.getvalue())
+    write_atomically(folder / ADVERSARIAL / SETTINGS, f"eps = {plan.protocol.eps}\n")
     for name in FOLDERS:
         (folder / name).rename(final / name)
     folder.rmdir()

@@ -30,7 +30,7 @@ class PurifierUnit(NetworkUnit):
 
     def __post_init__(self) -> None:
         recipe, photos = self.setup.recipe, len(self.setup.data.photos)
-        self.held_out = held_out = max(1, min(recipe.held_out, photos // 5))
+        self.held_out = held_out = recipe.held_out_of(photos)
         # A dry run may not have the photos yet.
         rows = (held_out + index % max(1, photos - held_out) for index in range(recipe.pairs))
         parts = [range(held_out), *batched(rows, PAIRS_PER_UNIT)]
