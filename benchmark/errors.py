@@ -20,6 +20,17 @@ class Damaged(BenchmarkError):
         super().__init__(f"{path} is damaged. Delete it, and run again.")
 
 
+def is_out_of_memory(error: BaseException | None) -> bool:
+    """Return whether `error`, or what caused it, is a failed allocation on the CPU or a GPU."""
+    if error is None:
+        return False
+    # On a CPU, PyTorch raises a plain RuntimeError.
+    on_cpu = isinstance(error, RuntimeError) and "DefaultCPUAllocator" in str(error)
+    # By name, since this module must not import torch.
+    on_gpu = type(error).__name__ == "OutOfMemoryError"
+    return on_cpu or on_gpu or isinstance(error, MemoryError) or is_out_of_memory(error.__cause__)
+
+
 def unknown(kind: str, name: str, known: Iterable[str], otherwise: str = "") -> BenchmarkError:
     """Return the error for a name that isn't among `known`, suggesting a similar one."""
     known = list(known)

@@ -16,7 +16,7 @@ from benchmark.cli.run import run
 from benchmark.cli.score import score
 from benchmark.cli.train import train
 from benchmark.console import say
-from benchmark.errors import BenchmarkError
+from benchmark.errors import BenchmarkError, is_out_of_memory
 
 INTERRUPTED = 130
 """The status that Typer returns after Ctrl-C."""
@@ -40,8 +40,13 @@ def main() -> NoReturn:
         status = app(sys.argv[1:] or ["--help"], prog_name="benchmark", standalone_mode=False)
     except typer.TyperException as error:
         _fail(f"{error.format_message()} See --help.")
-    except (BenchmarkError, OSError) as error:
-        _fail(str(error))
+    except Exception as error:
+        # This comes first, since a file that couldn't be loaded for lack of memory isn't damaged.
+        if is_out_of_memory(error):
+            _fail("Out of memory. Free some, and the same command carries on from here.")
+        if isinstance(error, BenchmarkError | OSError):
+            _fail(str(error))
+        raise
     if status == INTERRUPTED:
         say("Interrupted. The same command carries on from here.")
     sys.exit(status or 0)

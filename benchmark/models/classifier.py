@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from benchmark.errors import BenchmarkError
+from benchmark.errors import BenchmarkError, is_out_of_memory
 
 
 class Classifier(nn.Module):
@@ -49,9 +49,9 @@ class Classifier(nn.Module):
         inputs = (images - self.mean) / self.std
         try:
             logits: Tensor = self.network(inputs.to(self.dtype, memory_format=self.layout))
-        except torch.OutOfMemoryError:
-            raise
         except RuntimeError as error:
+            if is_out_of_memory(error):
+                raise
             raise BenchmarkError(
                 f"A model failed on {size[1]}×{size[0]} px images ({str(error).splitlines()[0]}). "
                 "Choose another --size, or in training a larger training.crop."

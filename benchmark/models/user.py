@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from benchmark.errors import BenchmarkError
+from benchmark.errors import BenchmarkError, is_out_of_memory
 from benchmark.files import digest
 from benchmark.models.checkpoint import read_checkpoint
 from benchmark.models.classifier import Classifier
@@ -93,6 +93,8 @@ def _examine_in_fp32(name: str, network: nn.Module, size: int) -> Examination:
         except BenchmarkError:
             raise
         except Exception as error:
+            if is_out_of_memory(error):
+                raise
             failures.append(f"{type(error).__name__}: {error}")
     if re.search("Half|BFloat16|Double|dtype", failures[0]):
         remedy = "It is given float32, so remove its casts to other types."
@@ -137,6 +139,8 @@ def _takes_other_sizes(network: nn.Module, size: int) -> bool:
         with CPU.seeded(0):
             for side in (size * 6 // 7, size * 11 // 10):  # A training crop's size, and DIM's.
                 network(probe_images(side)[:1])
-    except Exception:  # Models that take only one size raise many kinds of error.
+    except Exception as error:  # Models that take only one size raise many kinds of error.
+        if is_out_of_memory(error):
+            raise
         return False
     return True

@@ -3,15 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-import torch
-
-from benchmark.errors import BenchmarkError
+from benchmark.errors import BenchmarkError, is_out_of_memory
 
 
 @dataclass
 class Batcher:
     size: int
-    """It is halved each time that the GPU runs out of memory, for the rest of the run."""
+    """It is halved each time that memory runs out, for the rest of the run."""
 
     def map[Result](
         self, work: Callable[[slice], Result], count: int, group: int | None = None
@@ -28,11 +26,13 @@ class Batcher:
             size = min(group or self.size, count - start)
             try:
                 yield from work(slice(start, start + size))
-            except torch.OutOfMemoryError:
+            except (RuntimeError, MemoryError) as error:
+                if not is_out_of_memory(error):
+                    raise
                 if group or size == 1:
                     raise BenchmarkError(
-                        f"The GPU has no room for {size} images, and this work can't take fewer at "
-                        "once. Free its memory, lower the attack's `group`, or use --device cpu."
+                        f"Memory has no room for {size} images, and this work can't take fewer at "
+                        "once. Free some, lower --size or the attack's `group`, or change --device."
                     ) from None
                 self.size = size // 2
                 continue

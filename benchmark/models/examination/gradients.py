@@ -5,6 +5,7 @@ from itertools import chain
 import torch
 from torch import Tensor
 
+from benchmark.errors import is_out_of_memory
 from benchmark.models.classifier import Classifier
 from benchmark.models.hardware import Hardware
 from benchmark.models.model import Model
@@ -38,7 +39,10 @@ def _check_gradient(model: Classifier, images: Tensor, is_random: bool) -> list[
         logits = model(images.requires_grad_())
         best, worst = logits.argmax(1), logits.argmin(1)
         (gradient,) = torch.autograd.grad(_gap(logits, best, worst).sum(), images)
-    except Exception:  # It worked without a gradient, so it probably calls NumPy or Pillow.
+    except Exception as error:
+        if is_out_of_memory(error):
+            raise
+        # It worked without a gradient, so it probably calls NumPy or Pillow.
         return ["no_gradient"]
     if not gradient.isfinite().all():
         return ["no_gradient"]

@@ -6,6 +6,7 @@ import torch
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor
 
+from benchmark.errors import is_out_of_memory
 from benchmark.models.examination.sign_test import clearly_better
 from benchmark.models.hardware import Hardware
 from benchmark.models.model import Model
@@ -48,7 +49,10 @@ def wrong_normalisation(
         try:
             with Hardware(device, "fp32").seeded(0):
                 logits = classifier(transform(pixels / 255).to(device)).cpu()
-        except Exception:  # The model refuses inputs outside [0, 1].
+        except Exception as error:
+            if is_out_of_memory(error):
+                raise
+            # The model refuses inputs outside [0, 1].
             return torch.tensor([0, -torch.inf]).repeat(len(rows), 1)
         likelihood = logits.log_softmax(1).gather(1, labels[rows, None])[:, 0]
         return torch.stack([logits.argmax(1) == labels[rows], likelihood.nan_to_num(-1e9)], 1)

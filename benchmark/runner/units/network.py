@@ -4,9 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
 
-import torch
-
-from benchmark.errors import BenchmarkError
+from benchmark.errors import BenchmarkError, is_out_of_memory
 from benchmark.models.tensor_file import read_tensors
 from benchmark.runner.units.unit import Progress, Unit
 from benchmark.training.card import CurvePoint
@@ -49,10 +47,12 @@ class NetworkUnit(Unit):
         try:
             for point in trainer.run(checkpoint):
                 yield Progress(self.fraction(trainer), self.describe(point) if point else "")
-        except torch.OutOfMemoryError:
+        except (RuntimeError, MemoryError) as error:
+            if not is_out_of_memory(error):
+                raise
             # A smaller batch would change the result, so that choice is the user's.
             raise BenchmarkError(
-                "The GPU has no room for a training batch. Free it, or lower the setting `batch`."
+                "Memory has no room for a training batch. Free some, or lower the setting `batch`."
             ) from None
         self.save(trainer)
         checkpoint.unlink(missing_ok=True)
