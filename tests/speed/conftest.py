@@ -6,6 +6,7 @@ import sys
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
+from statistics import geometric_mean
 
 import contest
 import pytest
@@ -87,5 +88,10 @@ def pytest_terminal_summary(terminalreporter):
             if ours.startswith("ours") and not peer.startswith("ours")
         )
         terminalreporter.line(f"{group}: {', '.join(ratios)}")
+    for ours in ("ours", "ours-fp32"):
+        rows = [times for times in medians.values() if {"torchattacks", ours} <= times.keys()]
+        if ratios := [times["torchattacks"] / times[ours] for times in rows]:
+            mean = geometric_mean(ratios)
+            terminalreporter.line(f"torchattacks / {ours}, over {len(rows)} rows: {mean:.2f}")
     for line in notes:
         terminalreporter.line(line)

@@ -1,5 +1,7 @@
 """Whole commands: how long they take, and what a run spends outside its networks."""
 
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -44,6 +46,21 @@ def test_attacking_a_photo(python, side):
     Image.open(photo.folder / photo.name).resize((side, side * 3 // 4)).save("photo.jpg")
     asked = "attack", "photo.jpg", "--target", "62", "--out", "out"
     assert "rock python" in python("A photo", *BENCHMARK, *asked).stdout
+
+
+def test_attacking_a_photo_towards_a_class_that_does_not_ship(python):
+    photo = sample_photos()[3]
+    asked = "attack", photo.folder / photo.name, "--target", "combination lock", "--out", "out"
+    assert python("A photo", *BENCHMARK, *asked).stdout.count("combination lock") >= 2
+
+
+@pytest.mark.parametrize("others", [0, 1])
+def test_a_run_beside_a_busy_process(python, request, others):
+    for _ in range(others):
+        request.addfinalizer(subprocess.Popen([sys.executable, "-c", "while True: pass"]).kill)
+    asked = "--table", "2", "--attack", "dim", "--victim", "resnet50", "--victim", "densenet121"
+    python("A busy machine", *BENCHMARK, "run", *asked, "--out", "out")
+    assert pd.read_csv("out/summary.csv").tasr.max() > 50
 
 
 def test_a_whole_run_beside_the_time_inside_its_networks(benchmark, cli, shared, monkeypatch, note):

@@ -7,7 +7,7 @@ from contest import DEVICE, IMAGES, sample
 
 from baselines.iterative.loop import IterativeAttack
 from benchmark.attack.budget import craft
-from benchmark.models.hardware import Hardware
+from benchmark.models.hardware import Hardware, has_bf16
 from benchmark.models.lookup import find_model
 from benchmark.runner.output.compute_cost import teraflop
 
@@ -58,6 +58,8 @@ def contender(name, surrogate, who):
 @pytest.mark.parametrize("surrogate", ["resnet50", "densenet121"])
 @pytest.mark.parametrize("name", PEERS)
 def test_ten_steps(race, peers_result, name, surrogate, who):
+    if who in ("ours", "autocast") and not has_bf16(DEVICE):
+        pytest.skip("no bf16")
     found = race(f"{name} on {surrogate}", who, contender, name, surrogate, who)
     assert found >= IMAGES / 2
     if who != "torchattacks":
@@ -65,12 +67,14 @@ def test_ten_steps(race, peers_result, name, surrogate, who):
         assert found == pytest.approx(expected, abs=IMAGES / 5)
 
 
-def test_the_machines_limit(benchmark, resnet50, note):
-    """No step can be faster than its arithmetic at the speed of a large matrix product."""
-    hardware, side = Hardware.choose(), 4096
+@pytest.mark.parametrize("precision", ["fp32", "bf16"] if has_bf16(DEVICE) else ["fp32"])
+@pytest.mark.parametrize("surrogate", ["resnet50", "densenet121"])
+def test_the_machines_limit(benchmark, note, surrogate, precision):
+    """The time of a step's convolutions, done directly at the speed of a large matrix product."""
+    hardware, side, model = Hardware.choose(precision=precision), 4096, find_model(surrogate).load()
     ones = torch.ones(side, side, dtype=hardware.dtype, device=hardware.device)
     benchmark.group = f"A matrix product in {hardware.precision}"
     assert benchmark.pedantic(lambda: (ones @ ones)[0, 0].item(), rounds=10) == side
     speed = 2 * side**3 / benchmark.stats.stats.min
-    floor = 2e12 * teraflop(lambda: resnet50(torch.zeros(1, 3, 224, 224))) / speed
-    note(f"At {speed / 1e9:.0f} GFLOP/s, a ResNet-50 step's arithmetic takes {floor * 1e3:.1f} ms")
+    floor = 2e12 * teraflop(lambda: model(torch.zeros(1, 3, 224, 224))) / speed
+    note(f"At {speed / 1e9:.0f} GFLOP/s, {surrogate}'s arithmetic takes {floor * 1e3:.1f} ms")
