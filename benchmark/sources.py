@@ -17,7 +17,10 @@ def read_sources(entry: Path, skip: Callable[[Path], bool]) -> dict[Path, str]:
     while pending:
         if (path := pending.pop()) not in sources and not skip(path):
             sources[path], imports = _parse(path.read_bytes())
-            pending += (found for node in imports for found in _imported_files(node, path, entry))
+            if is_ours(path):
+                pending += (file for node in imports for file in _our_files(node, OUR_ROOT))
+            else:
+                pending += (file for node in imports for file in _imported_files(node, path, entry))
     return sources
 
 
@@ -30,6 +33,12 @@ def _parse(source: bytes) -> tuple[str, list[Import]]:
     tree = ast.parse(source)
     imports = [node for node in ast.walk(tree) if isinstance(node, Import)]
     return ast.unparse(_WithoutDocstrings().visit(tree)), imports
+
+
+@cache
+def _our_files(node: Import, root: Path) -> list[Path]:
+    """Our own imports are absolute and always mean the same files, so they are looked up once."""
+    return [*filter(is_ours, _imported_files(node, root, root / "benchmark"))]
 
 
 def _imported_files(node: Import, importer: Path, entry: Path) -> Iterator[Path]:

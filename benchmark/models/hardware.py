@@ -79,7 +79,10 @@ class Hardware:
         python_state, numpy_state = random.getstate(), np.random.get_state()
         try:
             with torch.random.fork_rng(gpus):
-                torch.manual_seed(seed)
+                # `torch.manual_seed` would take milliseconds to seed devices that aren't in use.
+                torch.default_generator.manual_seed(seed)
+                for gpu in gpus:
+                    torch.cuda.default_generators[gpu.index].manual_seed(seed)
                 random.seed(seed)
                 np.random.seed(seed % 2**32)
                 yield
