@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from benchmark.parsing import parse_override
 from benchmark.runner.plan import Plan
 
-ITERATIVE, UNTARGETED = "s4st@copies=4,steps=150", "dim"
+ITERATIVE, UNTARGETED = "s4st@steps=400", "dim"
 MAX_PHOTOS = 30
-"""For each generator. With more, the iterative attack takes over four times as long as training."""
+"""For each generator. With more, the iterative attack takes over three times as long as training."""
 GENERATOR_SETTINGS = {"lfaa-plus", "training", "recipe"}
 
 

@@ -1,13 +1,29 @@
 """The Muon optimiser, with the settings that this project's recipes share."""
 
+from functools import partial
+from typing import Any
+from unittest.mock import patch
+
 import torch
-from timm.optim import Muon
+from timm.optim.muon import Muon, zeropower_via_newtonschulz
 from torch import nn
+
+from benchmark.models.hardware import has_bf16
+
+
+class Fp32Muon(Muon):
+    """timm orthogonalises in bf16, and has no option for it. With AVX2 that is 15 times slower."""
+
+    def step(self, closure: Any = None) -> Any:
+        in_fp32 = partial(zeropower_via_newtonschulz, dtype=torch.float32)
+        with patch("timm.optim.muon.zeropower_via_newtonschulz", in_fp32):
+            return super().step(closure)
 
 
 def muon(network: nn.Module, lr: float) -> torch.optim.Optimizer:
     """timm's Muon uses Adam for biases, norms and a three-channel last layer."""
-    return Muon(
+    kind = Muon if has_bf16(next(network.parameters()).device) else Fp32Muon
+    return kind(
         network.parameters(),
         lr,
         momentum=0.9,

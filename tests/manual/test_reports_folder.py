@@ -50,8 +50,9 @@ def test_the_committed_report_is_that_of_the_committed_records(cli):
 
 @pytest.mark.pretrained
 @pytest.mark.parametrize("name", [name for name in recorded() if name not in NOT_REPORTED])
-def test_the_command_to_repeat_a_run_works_as_printed(name, cli, shared, tmp_path):
+def test_the_command_to_repeat_a_run_works_as_printed(name, cli, shared, tmp_path, monkeypatch):
     """It is run in a clone, beside a folder of training photos."""
+    monkeypatch.setattr("benchmark.cli.preview.seconds_per_cost", lambda _: 1)  # It takes seconds.
     Path("results").symlink_to(ROOT / "results")
     Path("imagenet-1000").symlink_to(shared / "data/train")
     (tmp_path / "user").mkdir()

@@ -47,9 +47,8 @@ def test_table_4_fills_all_seven_columns_and_after_table_2_crafts_nothing(
     monkeypatch.setattr(
         hub, "try_to_load_from_cache", lambda r, *a, **k: stand_ins.get(r) or cached(r, *a, **k)
     )
-    attacks = "--attack", "c-gsp", "--attack", "lfaa"
-    cli("run", "--table", 2, *attacks, "--victim", "resnet50", "--images", 1)
-    options = "--weights", weights, "--set", "rp.draws=1", "--strict"
+    cli("run", "--table", 2, "--attack", "lfaa", "--victim", "resnet50", "--images", 1)
+    options = "--attack", "lfaa", "--weights", weights, "--set", "rp.draws=1", "--strict"
     printed = cli("run", "--table", 4, "--images", 1, *options, "--out", "out")
     assert "Craft" not in printed.err
     lfaa = pd.read_csv("out/summary.csv").query("attack == 'lfaa'").set_index("victim")

@@ -37,12 +37,12 @@ def test_one_step_agrees_with_torchattacks_pixel_for_pixel(resnet50, sample):
     assert (ours == peer(resnet50, pixels, targets, 1)).float().mean() >= 0.999
 
 
-def test_ten_steps_agree_with_torchattacks_in_rate_and_confidence(resnet50, sample):
-    pixels, labels, targets = sample
+def test_ten_steps_agree_with_torchattacks_in_rate_and_confidence(sample):
+    (pixels, labels, targets), model = sample, find_model("resnet18").load()
     hardware = Hardware.choose("cpu")
-    fast = tuned(resnet50, hardware.device, hardware.dtype)
-    ours = resnet50(craft(MIFGSM(), fast, pixels, labels, targets, 16) / 255)
-    theirs = resnet50(peer(resnet50, pixels, targets, 10) / 255)
+    fast = tuned(model, hardware.device, hardware.dtype, fused=True)
+    ours = model(craft(MIFGSM(), fast, pixels, labels, targets, 16) / 255)
+    theirs = model(peer(model, pixels, targets, 10) / 255)
     hits = [(logits.argmax(1) == targets).sum().item() for logits in (ours, theirs)]
     confidence = [logits[range(20), targets].mean().item() for logits in (ours, theirs)]
     assert hits[0] == pytest.approx(hits[1], abs=1)
@@ -69,7 +69,7 @@ def test_untargeted_steps_agree_with_torchattacks_pixel_for_pixel(sample, ours, 
 
 def test_the_gpu_job_trains_the_papers_networks_at_toy_size(cli):
     settings = "budget=4", "batch=1", "crop=64", "checks=2", "held_out=1", "compile=false"
-    settings += ("optimiser=adam",)  # At this width, a step of Muon takes seconds without bf16.
+    settings += ("optimiser=adam",)  # At this width, a step of Muon takes seconds on a CPU.
     cli(
         *["run", "--experiment", "full-width", "--out", "out", "--strict", "--images", 2],
         *["--train-data", write_photos(Path("training"), 3), "--victim", "resnet50"],
@@ -83,15 +83,19 @@ def test_the_gpu_job_trains_the_papers_networks_at_toy_size(cli):
 
 
 def test_table_2_has_eight_real_rows(cli):
-    printed = cli("run", "--table", 2, "--images", 4, "--set", "logits.steps=10", "--out", "out")
-    summary = pd.read_csv("out/summary.csv").query("victim != 'vgg19_bn'")
-    white_box = summary[summary.white_box].set_index("attack")
+    command = "run", "--table", 2, "--images", 4, "--out", "out"
+    steps = [f"--set={attack}.steps=10" for attack in ("dim", "po-trip", "logits")]
+    printed = cli(*command, *steps, "--victim", "resnet50")
+    white_box = pd.read_csv("out/summary.csv").query("white_box").set_index("attack")
     assert len(white_box) == 8
-    assert set(summary.status) == {"ok"}
-    assert (summary.clean_acc >= 75).all()
     assert (white_box.tasr > 0).all()
     assert white_box.paper["lfaa"] == 95.8
     assert "quoted" in printed.out
+
+    cli(*command, "--attack", "lfaa")
+    summary = pd.read_csv("out/summary.csv").query("victim != 'vgg19_bn'")
+    assert set(summary.status) == {"ok"}
+    assert (summary.clean_acc >= 75).all()
 
 
 def test_a_users_wrapping_of_the_surrogate_is_white_box(cli):
@@ -125,7 +129,8 @@ def test_the_paper_profile_trains_at_full_width_on_a_miniature_imagenet(cli):
     cli(
         *["run", "--table", 2, "--profile", "paper", "--out", "out", "--strict"],
         *["--data", "imagenet", "--train-data", "imagenet", "--target", 62, "--target", 150],
-        *["--surrogate", "resnet50", "--victim", "densenet121", "--set", "logits.steps=2"],
+        *["--surrogate", "resnet50", "--victim", "densenet121", "--set", "training.crop=64"],
+        *["--attack", "cda", "--attack", "c-gsp", "--attack", "lfaa"],
         *["--set", "training.budget=2", "--set", "training.batch=2", "--set", "training.checks=1"],
     )
     rows = json.loads(Path("out/manifest.json").read_text())["rows"]

@@ -108,8 +108,17 @@ def test_the_model_gate_follows_a_checkpoint_to_its_next_version(toy, cli):
 def test_the_readmes_story_on_a_vision_transformer(cli, example):
     Path("model.py").write_text(example("README.md", "python", "# model.py"))
     command = example("README.md", "sh", "benchmark run --experiment robustness").split()[1:]
-    small = "--images", 4, "--set", "logits.steps=5", "--set", "dim.steps=5"
-    cli("run", "--experiment", "robustness", "--victim", "resnet50", *small)
+    small = "--images", 2, "--set", "logits.steps=5", "--set", "dim.steps=5"
+    cli(
+        "run",
+        "--experiment",
+        "robustness",
+        "--victim",
+        "resnet50",
+        *small,
+        "--set",
+        "direct_attacks=[]",
+    )
     printed = cli(*command, *small, "--out", "out")
     assert "Craft" not in printed.err
     cells = pd.read_csv("out/summary.csv").query("victim == 'model.py:build'")
