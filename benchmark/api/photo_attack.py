@@ -7,7 +7,7 @@ from benchmark.runner.plan import Plan
 
 ITERATIVE, UNTARGETED = "s4st@steps=400", "dim"
 MAX_PHOTOS = 30
-"""For each generator. With more, the iterative attack takes over three times as long as training."""
+"""For each generator. With more, S4ST takes over three times as long as training it."""
 GENERATOR_SETTINGS = {"lfaa-plus", "training", "recipe"}
 
 

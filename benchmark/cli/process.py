@@ -3,6 +3,9 @@
 import ctypes
 import os
 import platform
+import sys
+
+import psutil
 
 TRIM_THRESHOLD, MMAP_MAX = -1, -4
 
@@ -10,7 +13,10 @@ TRIM_THRESHOLD, MMAP_MAX = -1, -4
 def tune_process() -> None:
     """Call this before PyTorch is imported."""
     _keep_freed_memory()
-    _let_idle_threads_sleep()
+    # OpenMP's threads spin between layers. That is fastest if they have the cores to themselves.
+    # If not, a thread that spins takes the core from the one that it is waiting for.
+    if "torch" not in sys.modules and _is_busy():
+        os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 
 def _keep_freed_memory() -> None:
@@ -20,9 +26,6 @@ def _keep_freed_memory() -> None:
         ctypes.CDLL(None).mallopt(MMAP_MAX, 0)
 
 
-def _let_idle_threads_sleep() -> None:
-    """On a busy machine, a thread that spins takes the core from the one that it waits for."""
-    if "OMP_WAIT_POLICY" not in os.environ:
-        os.environ["OMP_WAIT_POLICY"] = "passive"
-        # GNU's OpenMP can first spin briefly, which saves a wake-up between most layers.
-        os.environ.setdefault("GOMP_SPINCOUNT", "2000")
+def _is_busy() -> bool:
+    """Return whether other processes are using at least half a core."""
+    return sum(psutil.cpu_percent(interval=0.05, percpu=True)) >= 50

@@ -17,7 +17,7 @@ class Fp32Muon(Muon):
     def step(self, closure: Any = None) -> Any:
         in_fp32 = partial(zeropower_via_newtonschulz, dtype=torch.float32)
         with patch("timm.optim.muon.zeropower_via_newtonschulz", in_fp32):
-            return super().step(closure)
+            return super().step(closure)  # type: ignore[no-untyped-call]
 
 
 def muon(network: nn.Module, lr: float) -> torch.optim.Optimizer:

@@ -6,13 +6,16 @@ import pandas as pd
 import pytest
 from toys import SHARPER
 
+from benchmark.analysis.run import Run
+
 
 @pytest.mark.parametrize("goal", [["--set", "assignment=all"], ["--untargeted"]])
 def test_score_reads_an_export_and_gets_the_runs_figures(toy, cli, goal):
     records = toy(*goal, "--eps", 3, "--victim", SHARPER, "--export", "images").records
     (row,) = Path("images").glob("mi-fgsm-*")
-    options = "--victim", SHARPER, "--eps", 3, *(goal if len(goal) == 1 else ())
+    options = "--victim", SHARPER, *(goal if len(goal) == 1 else ())
     cli("score", row, "--data", "images/clean", *options, "--out", "scored")
+    assert Run.open(Path("scored")).manifest.protocol.eps == 3
     columns = ["label", "target", "prediction", "margin", "rms"]
     assert pd.read_csv("scored/predictions.csv")[columns].equals(records[columns])
 
@@ -23,7 +26,7 @@ def test_it_has_transferattacks_layout(toy):
     assert list(table) == ["filename", "label", "targeted_label"]
     assert table.targeted_label.isin([0, 4]).all()
     for folder in row, Path("images/clean/images"):
-        assert {folder / name for name in table.filename} == set(folder.iterdir())
+        assert {folder / name for name in table.filename} == set(folder.glob("*.png"))
     assert "isn't empty" in toy("--export", "images", status=2).err
 
 

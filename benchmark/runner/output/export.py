@@ -17,7 +17,7 @@ from benchmark.runner.plan import Plan, PlannedRow
 
 FOLDERS = ADVERSARIAL, CLEAN, COMPARISON = "adversarial", "clean", "before-and-after"
 SETTINGS = "settings.toml"
-"""The file in `ADVERSARIAL` that gives `score` the attack's ε."""
+"""The file beside crafted images that gives `score` their ε."""
 
 
 def check_free(folder: Path) -> None:
@@ -25,6 +25,10 @@ def check_free(folder: Path) -> None:
     for name in FOLDERS:
         if (folder / name).exists():
             raise BenchmarkError(f"{folder / name} exists. Remove it, or choose another --out.")
+
+
+def write_settings(folder: Path, plan: Plan) -> None:
+    write_atomically(folder / SETTINGS, f"eps = {plan.protocol.eps}\n")
 
 
 def export(plan: Plan, row: PlannedRow, folder: Path) -> Iterator[AttackedPhoto]:
@@ -44,7 +48,7 @@ def export(plan: Plan, row: PlannedRow, folder: Path) -> Iterator[AttackedPhoto]
         lines.writerow([f"./{photo.file}", label, target])
         yield photo
     write_atomically(folder / CLEAN / "labels.csv", table.getvalue())
-    write_atomically(folder / ADVERSARIAL / SETTINGS, f"eps = {plan.protocol.eps}\n")
+    write_settings(folder / ADVERSARIAL, plan)
     for name in FOLDERS:
         (folder / name).rename(final / name)
     folder.rmdir()

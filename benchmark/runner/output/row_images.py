@@ -14,10 +14,9 @@ from benchmark.data.png_names import png_names
 from benchmark.data.tables import UNKNOWN
 from benchmark.errors import BenchmarkError
 from benchmark.files import check_writable, write_atomically
+from benchmark.runner.output.export import CLEAN, write_settings
 from benchmark.runner.pairs import NO_LABEL, Pair
 from benchmark.runner.plan import Plan
-
-CLEAN = "clean"
 
 
 def check_empty(folder: Path) -> None:
@@ -34,6 +33,7 @@ def export_rows(plan: Plan, folder: Path) -> None:
     names = _unique([re.sub(r"[^\w.=,@-]+", "_", f"{r.attack.name}-{r.surrogate}") for r in rows])
     for name, row in zip(names, rows, strict=True):
         _write(folder / name, files, (plan.context.store.pixels(unit.key) for unit in row.images))
+        write_settings(folder / name, plan)
 
     table = io.StringIO()
     lines = csv.writer(table, lineterminator="\n")
