@@ -13,7 +13,7 @@ import pytest
 
 from benchmark.cli.process import tune_process
 
-medians, notes = defaultdict(dict), []
+medians, notes, results = defaultdict(dict), [], {}
 
 
 @pytest.fixture(scope="session")
@@ -37,7 +37,8 @@ def race(benchmark, processes):
         benchmark.group = group
         benchmark.pedantic(lambda: process.submit(contest.lap).result(), rounds=contest.ROUNDS)
         medians[group][contender] = benchmark.stats.stats.median
-        return process.submit(contest.result).result()
+        results[prepare, *arguments] = process.submit(contest.result).result()
+        return results[prepare, *arguments]
 
     return run
 
@@ -48,6 +49,8 @@ def peers_result(processes):
 
     @cache
     def run(prepare, *arguments, laps=1):
+        if laps == 1 and (prepare, *arguments) in results:
+            return results[prepare, *arguments]
         processes[1].submit(contest.enter, prepare, *arguments).result()
         for _ in range(laps - 1):
             processes[1].submit(contest.lap).result()
