@@ -12,6 +12,7 @@ from benchmark.analysis.pair_results import PairResults
 from benchmark.analysis.rates import difference
 from benchmark.analysis.run import Run
 from benchmark.analysis.summary import paper, summarise
+from benchmark.api.photo_attack import ITERATIVE
 from benchmark.gate.changes import compare
 from benchmark.parsing import base_of
 from benchmark.report.plain_tables import plain_tables
@@ -202,6 +203,14 @@ def purifiers():
     yield from (number(cell.clean_acc) for cell in rows[0].summary.cells.values())
     for row in rows:
         yield from map(row.with_interval, row.manifest.protocol.victims)
+
+
+@section("docs/photos.md", "The default attack")
+def photo_default():
+    yield Row("photo-check", ITERATIVE).with_interval()
+    for passes in 100, 200, 400:
+        for attack in f"s4st@steps={passes}", f"s4st@copies=4,steps={passes // 4}":
+            yield Row("photo-default", attack).with_interval()
 
 
 @section("docs/plus.md", "Results")
