@@ -97,6 +97,10 @@ def _migrated(fields: dict[str, Any]) -> dict[str, Any]:
             model["same_weights"], model["notes"] = model.pop("twins"), model.pop("departures", ())
         for row in fields["rows"]:
             row["changed_settings"] = row.pop("departures")
+        # Without this, the gate would take S4ST's added setting for a change of protocol.
+        for attack in fields["protocol"]["attacks"]:
+            if attack["reference"] == "baselines.s4st:S4ST":
+                attack["settings"]["copies"] = 1
     return fields | {"format": FORMAT}
 
 

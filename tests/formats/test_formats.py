@@ -9,6 +9,7 @@ import pytest
 import torch
 from safetensors.torch import save_file
 
+from baselines.iterative.s4st import S4ST
 from benchmark.analysis.run import Run
 from benchmark.attack.generator import Generator, read_card
 from benchmark.errors import BenchmarkError
@@ -55,6 +56,15 @@ def test_a_run_of_format_2():
     assert run.manifest.protocol.defenses == {"jpeg": {"quality": 75}}
     assert run.manifest.layout.metrics == ("tasr", "accuracy")
     assert run.gallery.png(0, 1).startswith(b"\x89PNG")
+
+
+def test_s4st_in_a_run_of_format_2_has_todays_settings(tmp_path):
+    file = shutil.copytree(FORMATS / "run-2", tmp_path / "run") / "manifest.json"
+    fields, settings = json.loads(file.read_text("utf-8")), S4ST().model_dump()
+    released = {name: value for name, value in settings.items() if name != "copies"}
+    fields["protocol"]["attacks"][-1] |= {"reference": "baselines.s4st:S4ST", "settings": released}
+    file.write_text(json.dumps(fields))
+    assert Run.open(file.parent).manifest.protocol.attacks[-1].settings == settings
 
 
 def test_a_generator_of_format_2():
