@@ -65,7 +65,8 @@ class IterativeAttack(SteppedAttack):
     def snapshots(self, model: Surrogate, batch: Batch, steps: Sequence[int]) -> Iterator[Tensor]:
         def gradient_at(images: Tensor, copies: int = 1) -> Tensor:
             images = images.detach().requires_grad_()
-            logits = model(torch.cat([self.transform(images) for _ in range(copies)]))
+            views = [self.transform(images) for _ in range(copies)]
+            logits = model(torch.cat(views) if copies > 1 else views[0])
             losses = [self.loss(part, batch).sum() for part in logits.chunk(copies)]
             return torch.autograd.grad(losses, images)[0].contiguous()
 

@@ -76,5 +76,5 @@ def craft(
     # The images go to the caller and not to the cache, which repeated calls would fill.
     units = cast(list[CraftingUnit], plan.rows[0].images)
     events = (event for unit in units for event in unit.craft(unit.pixels()))
-    crafted = [event[0]["pixels"].cpu() for event in events if isinstance(event, list)]
+    crafted = [event.results[0]["pixels"].cpu() for event in events if event.results]
     return torch.cat(crafted).to(images.device) / 255

@@ -20,6 +20,7 @@ from benchmark.errors import BenchmarkError, is_out_of_memory
 
 INTERRUPTED = 130
 """The status that Typer returns after Ctrl-C."""
+NETWORK_COMMANDS = "run", "attack", "score", "train"
 
 app = typer.Typer(
     help="Measure how well targeted attacks transfer. Start with: benchmark run --table 2",
@@ -35,7 +36,8 @@ app.command("list", cls=StrictCommand)(listing)
 def main() -> NoReturn:
     # Every table has an ε, which the encoding of a redirected output may lack, as on Windows.
     cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", errors="surrogateescape")
-    tune_process()
+    if sys.argv[1:2] and sys.argv[1] in NETWORK_COMMANDS:
+        tune_process()
     try:
         status = app(sys.argv[1:] or ["--help"], prog_name="benchmark", standalone_mode=False)
     except typer.TyperException as error:

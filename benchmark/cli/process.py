@@ -15,8 +15,8 @@ def tune_process() -> None:
     _keep_freed_memory()
     # OpenMP's threads spin between layers. That is fastest if they have the cores to themselves.
     # If not, a thread that spins takes the core from the one that it is waiting for.
-    if "torch" not in sys.modules and _is_busy():
-        os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    if "torch" not in sys.modules and "OMP_WAIT_POLICY" not in os.environ and _is_busy():
+        os.environ["OMP_WAIT_POLICY"] = "passive"
 
 
 def _keep_freed_memory() -> None:

@@ -1,14 +1,15 @@
 """An attack that is ready to run: its generators and its surrogate are loaded."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
 
-from benchmark.attack.budget import accept, batch_of, craft
+from benchmark.attack.budget import accept, batch_of
 from benchmark.attack.generative import GenerativeAttack
 from benchmark.attack.generator import Generator
 from benchmark.attack.interface import Attack, SteppedAttack
@@ -56,8 +57,11 @@ class Crafter:
         eps: int,
         seed: int,
         earlier_steps: Sequence[int] = (),
-    ) -> Iterator[Tensor]:
-        """Yield 8-bit images on the device: after each of `earlier_steps`, and at the end."""
+    ) -> Iterator[Callable[[], Tensor]]:
+        """After each of `earlier_steps` and at the end, yield a function that returns the images.
+
+        They are 8-bit and on the device. Checking them waits for it, so that is done on demand.
+        """
         attack, has_unlabelled = self.attack, bool((labels == NO_LABEL).any())
         pixels, labels = self.hardware.send(pixels), self.hardware.send(labels)
         targets = None if targets is None else self.hardware.send(targets)
@@ -66,9 +70,10 @@ class Crafter:
                 # Untargeted attacks and Po-Trip move away from the label. Use the prediction.
                 with torch.no_grad():
                     labels = self.model(pixels / 255).argmax(1).where(labels == NO_LABEL, labels)
+            batch = batch_of(pixels, labels, targets, eps)
             if earlier_steps and isinstance(attack, SteppedAttack):
-                batch = batch_of(pixels, labels, targets, eps)
-                for images in attack.snapshots(self.model, batch, [*earlier_steps, attack.steps]):
-                    yield accept(attack, images, pixels, eps)
+                snapshots = attack.snapshots(self.model, batch, [*earlier_steps, attack.steps])
             else:
-                yield craft(attack, self.model, pixels, labels, targets, eps)
+                snapshots = iter([attack.craft(self.model, batch)])
+            for images in snapshots:
+                yield partial(accept, attack, images, pixels, eps)

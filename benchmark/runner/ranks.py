@@ -7,11 +7,12 @@ import math
 import os
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from itertools import islice, zip_longest
 
 from torch import Tensor
 
+from benchmark.runner.reader import reader_thread
 from benchmark.runner.units.unit import Progress, Unit
 
 type Events = Generator[tuple[Unit, Progress]]
@@ -51,7 +52,7 @@ def perform(units: Sequence[Unit]) -> Events:
                 yield from ((unit, progress) for progress in unit.compute(pixels))
                 yield unit, Progress(1, finished=True)
 
-    with ThreadPoolExecutor(1) as reader:
+    with reader_thread() as reader:
         for wait in (False, True):
             queue, pending = pending, []
             jobs = (

@@ -11,9 +11,12 @@ import torch
 import torchattacks
 from toys import write_photos
 
+from baselines.iterative.admix import Admix
+from baselines.iterative.dim import DIM
 from baselines.iterative.mi_fgsm import MIFGSM
 from baselines.iterative.ni_fgsm import NIFGSM
 from baselines.iterative.sim import SIM
+from baselines.iterative.tim import TIM
 from benchmark.attack.budget import craft
 from benchmark.data.classes import imagenet
 from benchmark.data.sample import sample_photos
@@ -49,6 +52,13 @@ def test_ten_steps_agree_with_torchattacks_in_rate_and_confidence(sample):
     assert confidence[0] == pytest.approx(confidence[1], rel=0.15)
 
 
+class EnlargingDIFGSM(torchattacks.DIFGSM):
+    """torchattacks shrinks an image, where DIM's authors enlarge it. This takes their transform."""
+
+    def input_diversity(self, images):
+        return DIM(diversity=1).transform(images)
+
+
 @pytest.mark.parametrize(
     ("ours", "theirs"),
     [
@@ -56,15 +66,29 @@ def test_ten_steps_agree_with_torchattacks_in_rate_and_confidence(sample):
         (NIFGSM(steps=2), partial(torchattacks.NIFGSM, steps=2)),
         # Its look-ahead starts in the second step, so its first is SIM's.
         (SIM(steps=1), partial(torchattacks.SINIFGSM, steps=1)),
+        (TIM(steps=2), partial(torchattacks.TIFGSM, steps=2, diversity_prob=0)),
+        (DIM(steps=2, step=0.1, diversity=1), partial(EnlargingDIFGSM, steps=2)),
     ],
-    ids=["MI", "NI", "SIM"],
+    ids=["MI", "NI", "SIM", "TIM", "DIM"],
 )
 def test_untargeted_steps_agree_with_torchattacks_pixel_for_pixel(sample, ours, theirs):
     pixels, labels, _ = (part[:2] for part in sample)
     model = find_model("resnet18").load()
+    torch.manual_seed(0)
     expected = theirs(model, eps=16 / 255, alpha=1.6 / 255, decay=1)(pixels / 255, labels)
+    torch.manual_seed(0)
     found = craft(ours, model, pixels, labels, None, 16)
     assert (found == (255 * expected).round()).float().mean() >= 0.99
+
+
+def test_an_untargeted_admix_step_is_torchattacks_sim_step_at_the_mixed_images(sample):
+    """torchattacks has no Admix."""
+    pixels, labels = 20 + sample[0][:2] // 2, sample[1][:2]  # So that nothing is clipped.
+    model, mixed = find_model("resnet18").load(), (pixels + 0.2 * pixels.flip(0)) / 255
+    peer = torchattacks.SINIFGSM(model, eps=16 / 255, alpha=1.6 / 255, steps=1)
+    torch.manual_seed(1)  # Its first permutation swaps the two images.
+    found = craft(Admix(steps=1, partners=1), model, pixels, labels, None, 16)
+    assert ((found > pixels) == (peer(mixed, labels) > mixed)).float().mean() >= 0.99
 
 
 def test_the_gpu_job_trains_the_papers_networks_at_toy_size(cli):

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from benchmark.models.fast.packing import PackedConvolution, can_pack, mkldnn
+from benchmark.models.fast.packing import PackedConvolution, can_pack
 from benchmark.models.fast.winograd import Winograd
 
 
@@ -20,66 +20,49 @@ def freeze_convolutions(network: nn.Module) -> None:
 
 
 class Kernel:
-    """A convolution that keeps the size of its input."""
+    """A convolution that keeps the size of its input, or divides it by `stride`."""
 
-    stride = 1
-
-    def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
-        self.weight, self.bias = weight, bias
+    def __init__(self, weight: Tensor, bias: Tensor | None = None, stride: int = 1) -> None:
+        self.weight, self.bias, self.stride = weight, bias, stride
         self.padding = [side // 2 for side in weight.shape[2:]]
-        self.packs = can_pack(weight.device, weight.dtype)
-        if not self.packs:
+        self.packed = self.winograd = None
+        if not can_pack(weight.device, weight.dtype):
             self.weight = weight.contiguous(memory_format=torch.channels_last)
-        self.packed = PackedConvolution(weight.detach, bias, self.padding, self.stride)
-        suits_winograd = self.packs and self.stride == 1 and Winograd.suits_weight(weight)
-        self.winograd = Winograd(weight, bias) if suits_winograd else None
+            return
+        self.packed = PackedConvolution(weight.detach, bias, self.padding, stride)
+        if stride == 1 and Winograd.suits_weight(weight):
+            self.winograd = Winograd(weight, bias)
 
     def __call__(self, features: Tensor, relu: bool = False) -> Tensor:
         features = features.contiguous(memory_format=torch.channels_last)
         if self.winograd and Winograd.suits_input(features):
             output = self.winograd(features)
-        elif self.packs:
+        elif self.packed:
             return self.packed(features, relu)
         else:
-            output = F.conv2d(features, self.weight, self.bias, padding=self.padding)
+            output = F.conv2d(features, self.weight, self.bias, self.stride, self.padding)
         return output.relu_() if relu else output
 
     def add_to(self, total: Tensor, features: Tensor, relu: bool = False) -> Tensor:
-        """Add the convolution to `total` in place, before any ReLU. The weights must be packed."""
+        """Add the convolution to `total` in place, before any ReLU."""
         total = total.contiguous(memory_format=torch.channels_last)
-        if not self.winograd:
+        if self.packed and not self.winograd:
             return self.packed.add_to(total, features, relu)
         total += self(features)
         return total.relu_() if relu else total
 
     @cached_property
     def transposed(self) -> "Kernel":
-        """The convolution that takes the output's gradient to the input's."""
+        """With a stride of 1, the convolution that takes the output's gradient to the input's."""
         weight = self.weight.transpose(0, 1)
         # A 1×1 kernel needs no flip, which would copy it.
         return Kernel(weight.flip(2, 3) if any(self.padding) else weight)
 
     def input_gradient(self, gradient: Tensor, shape: torch.Size) -> Tensor:
-        return self.transposed(gradient)
-
-
-class StridedKernel(Kernel):
-    """A convolution that halves the size. Its weights must be packed."""
-
-    stride = 2
-
-    def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
-        super().__init__(weight, bias)
-        self.transposed_by_width: dict[int, Tensor] = {}
-
-    def input_gradient(self, gradient: Tensor, shape: torch.Size) -> Tensor:
-        output_padding = [1 - side % 2 for side in shape[2:]]
-        geometry = self.padding, output_padding, [2, 2], [1, 1], 1
-        if shape[-1] not in self.transposed_by_width:
-            reorder = mkldnn._reorder_convolution_transpose_weight
-            self.transposed_by_width[shape[-1]] = reorder(self.weight, *geometry, gradient.shape)
-        arguments = gradient, self.transposed_by_width[shape[-1]], None, *geometry
-        return cast(Tensor, mkldnn._convolution_transpose_pointwise(*arguments, "none", [], ""))
+        """With a larger stride, the weights must be packed."""
+        if self.stride == 1:
+            return self.transposed(gradient)
+        return cast(PackedConvolution, self.packed).input_gradient(gradient, shape)
 
 
 def relu_backward_(gradient: Tensor, output: Tensor) -> Tensor:

@@ -40,8 +40,9 @@ class _NormAndReLU(nn.Module):
 
     def __init__(self, norm: Any) -> None:
         super().__init__()
-        self.scale = nn.Buffer(_scale(norm)[:, None, None])
-        self.shift = nn.Buffer((norm.bias - norm.running_mean * _scale(norm))[:, None, None])
+        scale = _scale(norm)
+        self.scale = nn.Buffer(scale[:, None, None])
+        self.shift = nn.Buffer((norm.bias - norm.running_mean * scale)[:, None, None])
 
     def forward(self, features: Tensor) -> Tensor:
         return torch.addcmul(self.shift, features, self.scale).relu_()

@@ -22,6 +22,22 @@ def can_pack(device: torch.device, dtype: torch.dtype) -> bool:
 
 
 @dataclass
+class PackedWeights:
+    """A weight's packed copies. Most shapes of input want the same layout, and share one copy."""
+
+    by_shape: dict[torch.Size, Tensor] = field(default_factory=dict)
+    by_layout: dict[bytes, Tensor] = field(default_factory=dict)
+
+    def get(self, shape: torch.Size, pack: Callable[[], Tensor]) -> Tensor:
+        # A copy that was packed for another shape can make a call many times slower.
+        if shape not in self.by_shape:
+            packed = pack()
+            layout = mkldnn._get_mkldnn_serialized_md(packed).numpy().tobytes()
+            self.by_shape[shape] = self.by_layout.setdefault(layout, packed)
+        return self.by_shape[shape]
+
+
+@dataclass
 class PackedConvolution:
     """Takes and returns features with their channels last."""
 
@@ -31,8 +47,8 @@ class PackedConvolution:
     padding: list[int]
     stride: int = 1
     groups: int = 1
-    by_shape: dict[torch.Size, Tensor] = field(default_factory=dict, init=False)
-    by_layout: dict[bytes, Tensor] = field(default_factory=dict, init=False)
+    forward_weights: PackedWeights = field(default_factory=PackedWeights, init=False)
+    backward_weights: PackedWeights = field(default_factory=PackedWeights, init=False)
 
     def __call__(self, features: Tensor, relu: bool = False) -> Tensor:
         arguments = features, self._packed(features.shape), self.bias, *self._geometry
@@ -46,17 +62,25 @@ class PackedConvolution:
         add = mkldnn._convolution_pointwise_.binary
         return cast(Tensor, add(*arguments, "add", 1, after, [], None))
 
+    def input_gradient(self, gradient: Tensor, shape: torch.Size) -> Tensor:
+        """Return the gradient of an input of that shape, by a transposed convolution."""
+        output_padding = [(side - 1) % self.stride for side in shape[2:]]
+        geometry = self.padding, output_padding, *self._geometry[1:]
+        reorder = mkldnn._reorder_convolution_transpose_weight
+        weight = self.backward_weights.get(
+            shape, lambda: reorder(self.weight(), *geometry, gradient.shape)
+        )
+        arguments = gradient, weight, None, *geometry
+        return cast(Tensor, mkldnn._convolution_transpose_pointwise(*arguments, "none", [], ""))
+
     @property
     def _geometry(self) -> tuple[list[int], list[int], list[int], int]:
         """Padding, stride, dilation and groups."""
         return self.padding, [self.stride] * 2, [1, 1], self.groups
 
     def _packed(self, shape: torch.Size) -> Tensor:
-        # The layout depends on the input's shape, and a wrong one makes a call many times slower.
-        # Most shapes want the same layout, so they share one copy.
-        if shape not in self.by_shape:
+        def pack() -> Tensor:
             weight = self.weight().contiguous(memory_format=torch.channels_last)
-            packed = mkldnn._reorder_convolution_weight(weight, *self._geometry, shape)
-            layout = mkldnn._get_mkldnn_serialized_md(packed).numpy().tobytes()
-            self.by_shape[shape] = self.by_layout.setdefault(layout, packed)
-        return self.by_shape[shape]
+            return cast(Tensor, mkldnn._reorder_convolution_weight(weight, *self._geometry, shape))
+
+        return self.forward_weights.get(shape, pack)

@@ -6,7 +6,7 @@ import torch
 from timm.models.resnet import BasicBlock, Bottleneck
 from torch import Tensor, nn
 
-from benchmark.models.fast.convolution import Kernel, StridedKernel, relu_backward_
+from benchmark.models.fast.convolution import Kernel, relu_backward_
 
 
 def fuse_residual_blocks(network: nn.Module) -> None:
@@ -26,10 +26,7 @@ class _Block(nn.Module):
     def __init__(self, block: BasicBlock | Bottleneck) -> None:
         super().__init__()
         convs = [layer for layer in block.children() if isinstance(layer, nn.Conv2d)]
-        self.path = [
-            (Kernel if conv.stride == (1, 1) else StridedKernel)(conv.weight, conv.bias)
-            for conv in convs
-        ]
+        self.path = [Kernel(conv.weight, conv.bias, conv.stride[0]) for conv in convs]
         self.stride, self.projection = block.stride, None
         if block.downsample is not None:
             conv = block.downsample.get_submodule("0")

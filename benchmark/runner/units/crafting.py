@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import cast
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor
@@ -25,6 +25,13 @@ from benchmark.runner.units.unit import Progress, Unit
 Result = dict[str, Tensor]
 
 STEPS_BETWEEN_REPORTS = 10
+
+
+class Crafted(NamedTuple):
+    images: float
+    """How many of the shard's images are done. An unfinished one counts by its share of steps."""
+    results: Sequence[Result] = ()
+    """At the end of a batch: the shorter units' results, and then this unit's."""
 
 
 @dataclass(eq=False)
@@ -62,22 +69,18 @@ class CraftingUnit(Unit):
         return self.shard.pixels()
 
     def compute(self, pixels: Tensor) -> Iterator[Progress]:
-        batches, done = [], 0
-        for snapshots in self.craft(pixels):
-            if isinstance(snapshots, Progress):
-                yield snapshots
-                continue
-            clean = pixels[done : done + len(snapshots[0]["pixels"])]
-            batches.append([_with_distortion(snapshot, clean) for snapshot in snapshots])
-            done += len(clean)
+        batches, start = [], 0
+        for done, results in self.craft(pixels):
+            if results:
+                clean, start = pixels[start : int(done)], int(done)
+                batches.append([_with_distortion(result, clean) for result in results])
             yield Progress(done / len(pixels))
         for unit, parts in zip([*self.shorter, self], zip(*batches, strict=True), strict=True):
             result = {name: torch.cat([part[name] for part in parts]) for name in parts[0]}
             if not unit.done:
                 self.context.store.write(unit.key, result)
 
-    def craft(self, pixels: Tensor) -> Iterator[Progress | list[Result]]:
-        """For each batch, yield any progress, and then the shorter units' results and its own."""
+    def craft(self, pixels: Tensor) -> Iterator[Crafted]:
         context, attack = self.context, self.attack.instance
         load = partial(Crafter.load, attack, self.surrogate, self.generators, context.hardware)
         crafter = context.keep_loaded((self.attack.name, self.surrogate), load)
@@ -89,7 +92,7 @@ class CraftingUnit(Unit):
 
     def _craft_batch(
         self, crafter: Crafter, seed: int, pixels: Tensor, rows: slice
-    ) -> Iterator[Progress | list[Result]]:
+    ) -> Iterator[Crafted]:
         targets = self.shard.targets()[rows] if self.protocol.goal == "targeted" else None
         batch = pixels[rows], self.shard.labels()[rows], targets
         kept = [cast(SteppedAttack, unit.attack.instance).steps for unit in self.shorter]
@@ -98,9 +101,9 @@ class CraftingUnit(Unit):
         model.passes = model.pixels = 0
         results = []
         snapshots = crafter.craft(*batch, self.protocol.eps, seed, earlier)
-        for step, crafted in zip([*earlier, None], snapshots, strict=True):
+        for step, checked in zip([*earlier, None], snapshots, strict=True):
             if step is None or step in kept:
-                seconds = time.perf_counter() - started
+                crafted, seconds = checked(), time.perf_counter() - started
                 cost = {
                     "seconds": seconds,
                     "passes": model.passes,
@@ -109,8 +112,8 @@ class CraftingUnit(Unit):
                 results.append({"pixels": crafted} | {k: torch.tensor([cost[k]]) for k in cost})
             if step is not None:
                 share = step / cast(SteppedAttack, crafter.attack).steps
-                yield Progress((rows.start + share * len(crafted)) / len(pixels))
-        yield results
+                yield Crafted(rows.start + share * (rows.stop - rows.start))
+        yield Crafted(rows.stop, results)
 
 
 def _reported_steps(attack: Attack) -> range:
