@@ -1,6 +1,8 @@
 """A run on disk: its manifest, and one record for each pair of image and target in each cell."""
 
+import gzip
 import json
+import zlib
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +17,8 @@ from benchmark.experiments.layout import Metric
 from benchmark.files import digest, finish_replacing, write_atomically
 
 MANIFEST, PREDICTIONS, GALLERY = "manifest.json", "predictions.csv", "gallery.zip"
+COMPRESSED = f"{PREDICTIONS}.gz"
+"""A user may compress the predictions, to keep them in git."""
 CHECK_JSON, CHECK_XML = "check.json", "check.xml"
 """The files that `benchmark check` writes."""
 SERIES = "runs.json"
@@ -67,18 +71,16 @@ class Run:
             fields = json.loads((folder / MANIFEST).read_bytes())
             if fields["format"] > FORMAT:
                 raise BenchmarkError(f"{folder} was made by a newer release. Upgrade to open it.")
-            checksum = fields.pop("predictions")
-            if checksum != _checksum((folder / PREDICTIONS).read_text("utf-8-sig")):
-                raise BenchmarkError(
-                    f"{folder / PREDICTIONS} has changed since the run. Restore it, or run again."
-                )
+            checksum, (path, text) = fields.pop("predictions"), _read_predictions(folder)
+            if checksum != _checksum(text):
+                raise BenchmarkError(f"{path} has changed since the run. Restore it, or run again.")
             fields = _migrated(fields)
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise BenchmarkError(
                 f"{folder} isn't a run ({error}). Give a folder written by `benchmark run`."
             ) from error
         # A column that an earlier format lacks is left empty.
-        records = read_csv(folder / PREDICTIONS, COLUMNS).reindex(columns=list(COLUMNS))
+        records = read_csv(path, COLUMNS).reindex(columns=list(COLUMNS))
         try:
             manifest = Manifest.model_validate(fields)
         except (ValueError, BenchmarkError) as error:
@@ -86,6 +88,16 @@ class Run:
                 f"{folder / MANIFEST} is damaged. Restore it, or run again."
             ) from error
         return cls(manifest, records, Gallery.open(folder / GALLERY, checksum))
+
+
+def _read_predictions(folder: Path) -> tuple[Path, str]:
+    plain, compressed = folder / PREDICTIONS, folder / COMPRESSED
+    if plain.exists() or not compressed.exists():
+        return plain, plain.read_text("utf-8-sig")
+    try:
+        return compressed, gzip.decompress(compressed.read_bytes()).decode("utf-8-sig")
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise BenchmarkError(f"{compressed} is damaged. Restore it, or run again.") from error
 
 
 def _migrated(fields: dict[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from secrets import token_hex
-from typing import Self
+from typing import NoReturn, Self
 
 from benchmark.analysis.run import Run
 from benchmark.api.progress import ProgressBar
@@ -50,14 +50,19 @@ class Job:
         """If `strict`, an unavailable cell is an error."""
         plan = make_plan(self.protocol, self.context, dry_run, asks_to_pay)
         if strict and plan.reasons:
-            refuse_unused_generators([plan])
-            raise BenchmarkError(plan.reasons[0])
+            refuse(plan, plan.reasons[0])
         return plan
 
     def run(self, plan: Plan, command: str | None = None) -> Run | None:
         """Do the work, and return its records. Under torchrun, only rank 0 gets them."""
         execute(plan, ProgressBar(plan.units).work)
         return record(plan, self.experiment, self.profile, command) if rank()[0] == 0 else None
+
+
+def refuse(plan: Plan, reason: str) -> NoReturn:
+    """Raise an error. A generator file that fits no row is the likelier cause, so comes first."""
+    refuse_unused_generators([plan])
+    raise BenchmarkError(reason)
 
 
 def check_plans(plans: Sequence[Plan], counts_success: bool = True) -> None:

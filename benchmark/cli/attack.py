@@ -11,7 +11,6 @@ from typer import Argument, Option
 from benchmark.cli import options
 from benchmark.cli.options import what
 from benchmark.console import results, say
-from benchmark.errors import BenchmarkError
 
 if TYPE_CHECKING:
     from benchmark.runner.output.attacked_photos import AttackedPhoto
@@ -41,7 +40,7 @@ def attack(
     weights: options.Weights = None,
 ) -> None:
     """Attack photos, and show what each model now sees in them."""
-    from benchmark.api.job import Job, check_plans
+    from benchmark.api.job import Job, check_plans, refuse
     from benchmark.api.photo_attack import UNTARGETED, plan_default_attack
     from benchmark.api.progress import ProgressBar
     from benchmark.experiments.files import read_command
@@ -49,7 +48,6 @@ def attack(
     from benchmark.runner.context import RunContext
     from benchmark.runner.execute import execute
     from benchmark.runner.output.export import check_free, export
-    from benchmark.runner.plan import refuse_unused_generators
 
     given = {
         "surrogates": surrogate and [surrogate],
@@ -77,8 +75,7 @@ def attack(
         plan, why = plan_default_attack(plan_for, overrides or ())
     row = plan.rows[0]
     if row.reason:
-        refuse_unused_generators([plan])
-        raise BenchmarkError(row.reason)
+        refuse(plan, row.reason)
     check_plans([plan], counts_success=False)
     if why:
         say(why)

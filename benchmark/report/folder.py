@@ -8,6 +8,7 @@ from pathlib import Path
 from benchmark.analysis.run import (
     CHECK_JSON,
     CHECK_XML,
+    COMPRESSED,
     GALLERY,
     MANIFEST,
     PREDICTIONS,
@@ -91,7 +92,7 @@ def _subfolders(folder: Path) -> list[str]:
 
 
 def _earlier_files(folder: Path) -> list[str]:
-    own = [MANIFEST, PREDICTIONS, GALLERY, CHECK_JSON, CHECK_XML, *REPORTS]
+    own = [MANIFEST, PREDICTIONS, COMPRESSED, GALLERY, CHECK_JSON, CHECK_XML, *REPORTS]
     return [*(own if (folder / MANIFEST).exists() else []), *_old_parts(folder / "report.md")]
 
 

@@ -193,8 +193,11 @@ def _check_gradients(plan: Plan, attacks: list[ResolvedAttack]) -> None:
     for name in dict.fromkeys(checked):
         resolved, model = plan.available[name], plan.models[name]
         if model.examination or model.backbone or model.members:
-            pixels = plan.selection.shards[0].pixels(slice(IMAGES))
-            resolved.failed_checks = failed_checks(model, pixels, plan.context.hardware)
+            shard, known = plan.selection.shards[0], plan.context.failed_checks
+            if (key := (resolved.key, shard.key)) not in known:
+                pixels = shard.pixels(slice(IMAGES))
+                known[key] = failed_checks(model, pixels, plan.context.hardware)
+            resolved.failed_checks = known[key]
         # For a victim, the run goes on, so that it can report the check.
         is_needed = name not in attacked and any(attack.needs_gradient for attack in attacks)
         if is_needed and "no_gradient" in resolved.failed_checks:
