@@ -52,7 +52,13 @@ class Report:
 
     @property
     def findings(self) -> list[str]:
-        return findings([] if self._series else self._main_first, self.scorecard)
+        if self._series:
+            return findings([], self.scorecard)
+        return findings(self._main_first, self.scorecard, [*self.sections.values()])
+
+    def findings_of(self, section: Section) -> list[str]:
+        """Return those for a run that has a page of its own."""
+        return findings([section], None)
 
     @cached_property
     def main_chart(self) -> Chart | None:

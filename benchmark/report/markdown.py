@@ -46,7 +46,8 @@ def render_page(report: Report, page: Page, front: str, charts: str) -> str:
     [section], links = page.sections, _links(report, f"../{charts}")
     start = f"<!-- {PAGE_MARK} -->", f"[LFAA benchmark](../{quote(front)})"
     body = _section(report, page, section, links)
-    return _document([*start, f"# {_escape(section.title)}", *body])
+    found = _list(report.findings_of(section))
+    return _document([*start, f"# {_escape(section.title)}", found, *body])
 
 
 def _document(paragraphs: list[str]) -> str:
@@ -76,7 +77,7 @@ def _claims(scorecard: Scorecard) -> Iterator[str]:
     yield from ("## The paper's claims", VERDICT_RULE)
     yield _table(["Claim", "Verdict", "Evidence"], map(_judgement, scorecard.judgements), labels=3)
     if scorecard.not_run:
-        yield "Not measured, as no run here is of their experiment:"
+        yield "Not run:"
         yield _list(f"{claim.statement} ({claim.source})" for claim in scorecard.not_run)
 
 

@@ -57,7 +57,7 @@ def peak_bytes(attack):
 
 @pytest.mark.parametrize("kind", COUNTS)
 def test_four_times_the_copies_take_the_same_memory(kind):
-    # Both make 16 random draws, since S4ST's views differ in size.
-    few, many = (peak_bytes(kind(steps=16 // n, **{COUNTS[kind]: n})) for n in (4, 16))
+    # Both make eight random draws, since S4ST's views differ in size.
+    few, many = (peak_bytes(kind(steps=8 // n, **{COUNTS[kind]: n})) for n in (2, 8))
     assert few > 8 * 64 * 32 * 32 * 4
     assert many < 1.1 * few

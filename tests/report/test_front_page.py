@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from made_up_runs import RATES, ablation, leaderboard, made_up, table1, table2, table3, table4
 
+from benchmark.analysis.run import Run
 from benchmark.report import html, markdown
 from benchmark.report.document import Report
 from benchmark.report.folder import write
@@ -15,9 +16,10 @@ from benchmark.report.folder import write
 def test_the_findings_come_from_the_records():
     assert Report([table1(), table2(RATES | {"lfaa": 30, "cda": 54})]).findings == [
         "The LFAA paper reproduces in part: of its 11 claims, 3 hold, 1 doesn't hold, 2 are too "
-        "close to call and 5 weren't measured.",
-        "LFAA (width=16) reaches 30.0% targeted success from ResNet-50 on 4 unseen models, where "
-        "the paper prints 42.0%.",
+        "close to call and 5 weren't measured; no claim that LFAA beats another attack is "
+        "confirmed.",
+        "With narrow generators (width 16 of 64), LFAA reaches 30.0% targeted success from "
+        "ResNet-50 on 4 unseen models, where the paper prints 42.0%.",
         "The strongest attack in Table 2 is C-GSP, at 55.0%, tied with CDA.",
         "Not measured, for lack of weights: VGG-19-BN.",
     ]
@@ -30,6 +32,19 @@ def test_a_leaderboard_names_the_strongest_at_equal_cost_and_comes_after_the_tab
         "at 78.0%, tied with everywhere-cfm, ftm and CFM."
     )
     assert [section.key for section in report.pages(True)[0].sections] == ["table2", "leaderboard"]
+
+
+def test_without_a_leaderboard_the_frontier_says_what_is_strongest_at_equal_cost():
+    frontier = Run.open(Path(__file__).parents[2] / "results/frontier")
+    report = Report([table2(), frontier])
+    assert "no claim that" not in report.findings[0]
+    (sentence,) = (found for found in report.findings if found.startswith("Counting the cost"))
+    rows = {row.info.attack: row for row in report.sections["frontier"].table.summary}
+    best = rows["s4st"]
+    assert sentence.endswith(f"{best.mean.success.value:.1f}% for {best.tflop:,.0f} TFLOP, by S4ST.")
+    assert "Logits" not in sentence  # CFM costs less, and is stronger.
+    assert sentence in report.findings_of(report.sections["frontier"])
+    assert sentence not in Report([table2(), frontier, leaderboard()]).findings
 
 
 def test_a_users_run_says_nothing_of_the_paper():
@@ -51,10 +66,15 @@ def test_a_users_run_says_nothing_of_the_paper():
         (
             lambda: table2(RATES | {"lfaa": 67}),
             "LFAA transfers better than C",
-            "Holds, with narrow generators and on 4 of the paper's 5 victims",
+            "Holds. Tested with narrow generators and on 4 of the paper's 5 victims",
             "Ours +12.0 points, the paper's +11.8.",
         ),
-        (table4, "On average over seven", "On our stand-ins: holds, with narrow generators", ""),
+        (
+            table4,
+            "On average over seven",
+            "Not measured. On our stand-ins: holds. Tested with narrow generators",
+            "",
+        ),
     ],
 )
 def test_a_verdict_has_its_conditions_and_leaves_the_size_apart(run, start, words, size):

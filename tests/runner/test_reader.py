@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import torch
 
@@ -6,7 +7,7 @@ from benchmark.runner.reader import reader_thread
 
 
 def test_only_the_reader_is_limited_to_one_thread(request):
-    request.addfinalizer(lambda before=torch.get_num_threads(): torch.set_num_threads(before))
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
     torch.set_num_threads(2)
     with reader_thread() as reader, ThreadPoolExecutor(1) as later:
         counts = [pool.submit(torch.get_num_threads).result() for pool in (reader, later)]

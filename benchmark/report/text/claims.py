@@ -68,14 +68,16 @@ class Judgement:
 
     @property
     def words(self) -> str:
-        """The verdict with its conditions, as in "Holds, with narrow generators"."""
+        """The verdict with its conditions, as in "Holds. Tested with narrow generators"."""
         words = VERDICTS[self.verdict]
         if self.stand_in is not None:
-            words = f"On our stand-ins: {VERDICTS[self.stand_in].lower()}"
+            words = f"Not measured. On our stand-ins: {VERDICTS[self.stand_in].lower()}"
         elif self.verdict == Verdict.HOLDS and any(found.size_differs for found in self._counted):
             words += " in direction only"
+        elif self.verdict == Verdict.NOT_SETTLED:
+            words += " until training converges"
         conditions = [condition for found in self._counted for condition in found.conditions]
-        return f"{words}, {join(conditions)}" if conditions else words
+        return f"{words}. Tested {join(conditions)}" if conditions else words
 
     @property
     def size(self) -> str:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from benchmark.analysis.convergence import has_converged
 from benchmark.analysis.leaderboard import Place, rank, ranking
-from benchmark.analysis.manifest import Manifest
-from benchmark.analysis.summary import RowSummary, by_surrogate, paper
-from benchmark.analysis.verdicts import Verdict
+from benchmark.analysis.manifest import Manifest, RowInfo
+from benchmark.analysis.summary import COSTED_IMAGES, RowSummary, by_surrogate, paper
+from benchmark.analysis.verdicts import Verdict, is_texture
 from benchmark.report.section import Section
 from benchmark.report.text import captions, names
-from benchmark.report.text.claims import Scorecard
+from benchmark.report.text.claims import PAPER_WIDTH, Scorecard
 from benchmark.report.text.names import count, join
 
 OUTCOMES = {
@@ -18,17 +19,21 @@ OUTCOMES = {
     Verdict.NOT_SETTLED: ("isn't settled", "aren't settled"),
     Verdict.NOT_MEASURED: ("wasn't measured", "weren't measured"),
 }
-MAX_TIES_NAMED = 3
+MAX_NAMED = 3
 
 
-def findings(sections: Sequence[Section], scorecard: Scorecard | None) -> list[str]:
-    """`sections` are those of the front page, with the main table first."""
+def findings(
+    sections: Sequence[Section], scorecard: Scorecard | None, studies: Sequence[Section] = ()
+) -> list[str]:
+    """`sections` are those of the page, with the main table first. `studies` are on other pages."""
     leaderboards = [section for section in sections if section.manifest.protocol.passes]
     tables = [section for section in sections if section not in leaderboards]
+    frontiers = [s for s in (*sections, *studies) if "frontier" in s.manifest.layout.figures]
+    costs = [*map(_equal_passes, leaderboards), *map(_equal_compute, frontiers)]
     return [
         *([_reproduction(scorecard)] if scorecard else []),
         *(sentence for section in tables[:1] for sentence in _main_table(section)),
-        *(sentence for section in leaderboards[:1] for sentence in _equal_cost(section)),
+        *next(iter(costs), ()),
         *captions.missing_weights(section.manifest for section in sections),
     ]
 
@@ -44,7 +49,11 @@ def _reproduction(scorecard: Scorecard) -> str:
     else:
         start = "These runs neither confirm nor refute the LFAA paper"
     outcomes = (f"{n} {OUTCOMES[verdict][0 if n == 1 else 1]}" for verdict, n in tally.items())
-    return f"{start}: of its {sum(tally.values())} claims, {join(outcomes)}."
+    sentence = f"{start}: of its {sum(tally.values())} claims, {join(outcomes)}"
+    about_lfaa = {found.verdict for found in scorecard.judgements if found.claim.ahead == ("lfaa",)}
+    if about_lfaa and Verdict.HOLDS in tally.keys() - about_lfaa:
+        return f"{sentence}; no claim that LFAA beats another attack is confirmed."
+    return f"{sentence}."
 
 
 def _main_table(section: Section) -> Iterator[str]:
@@ -54,14 +63,23 @@ def _main_table(section: Section) -> Iterator[str]:
     for row in rows:
         quoted = paper(manifest, row.info, row.mean.victims) if row.mean else None
         if row.info.attack == "lfaa" and quoted is not None and not manifest.quotes_another_paper:
-            changes = names.variant(names.unlabelled_settings(row.info)[:1])
-            label = f"LFAA ({changes})" if changes else names.label(manifest, row.info)
-            yield f"{label} {_reaches(manifest, row)}, where the paper prints {quoted:.1f}%."
+            ours = f"{_our_lfaa(manifest, row.info)} {_reaches(manifest, row)}"
+            yield f"{ours}, where the paper prints {quoted:.1f}%."
             rows = rows if row is not rows[0] else []
             break
     if len(rows) > 1:
         places = rank(section.results, [(row, row.mean) for row in rows if row.mean])
         yield f"The strongest attack in {_place(section)} is {_winner(manifest, places)}."
+
+
+def _our_lfaa(manifest: Manifest, row: RowInfo) -> str:
+    """Name LFAA's row, with the reasons why it may be weaker than the paper's."""
+    width = min((card["settings"].get("width", PAPER_WIDTH) for card in row.generators), default=0)
+    if 0 < width < PAPER_WIDTH and not is_texture(manifest, row):
+        unfinished = "" if has_converged(row) else " that were still improving"
+        return f"With narrow generators (width {width} of {PAPER_WIDTH}){unfinished}, LFAA"
+    changes = names.variant(names.unlabelled_settings(row)[:1])
+    return f"LFAA ({changes})" if changes else names.label(manifest, row)
 
 
 def _reaches(manifest: Manifest, row: RowSummary) -> str:
@@ -78,7 +96,7 @@ def _success(row: RowSummary) -> float:
     return row.mean.success.value if row.mean else 0
 
 
-def _equal_cost(section: Section) -> Iterator[str]:
+def _equal_passes(section: Section) -> Iterator[str]:
     manifest, passes = section.manifest, max(section.manifest.protocol.passes)
     rows = next(iter(by_surrogate(section.table.summary).values()))
     if not (places := ranking(section.results, rows, passes).places):
@@ -87,9 +105,26 @@ def _equal_cost(section: Section) -> Iterator[str]:
     yield f"{cost}, the strongest of {count(len(places), 'attack')} is {_winner(manifest, places)}."
 
 
+def _equal_compute(section: Section) -> Iterator[str]:
+    """Name the last few rows that no cheaper row matches, each with its cost."""
+    groups = by_surrogate([row for row in section.table.summary if row.mean and row.tflop])
+    leaders: list[RowSummary] = []
+    for row in sorted(next(iter(groups.values()), []), key=lambda row: row.tflop or 0):
+        if not leaders or _success(row) > _success(leaders[-1]):
+            leaders.append(row)
+    if len(leaders) > 1:
+        each = (
+            f"{_success(row):.1f}% for {row.tflop:,.0f} TFLOP, by "
+            + names.label(section.manifest, row.info)
+            for row in leaders[-MAX_NAMED:]
+        )
+        cost = f"the cost of training and of attacking {COSTED_IMAGES:,} images"
+        yield f"Counting {cost}, the best results are {'; '.join(each)}."
+
+
 def _winner(manifest: Manifest, places: Sequence[Place]) -> str:
     """Name the best row with its mean, and those that it isn't clearly ahead of."""
     best, *tied = (names.entry(manifest, place.row.info) for place in places if place.rank == 1)
-    others = join(tied) if 0 < len(tied) <= MAX_TIES_NAMED else f"{len(tied)} others"
+    others = join(tied) if 0 < len(tied) <= MAX_NAMED else f"{len(tied)} others"
     text = f"{best}, at {places[0].mean.success.value:.1f}%"
     return f"{text}, tied with {others}" if tied else text
