@@ -197,6 +197,14 @@ def choices():
         yield from map(Row("lfaa-choices", attack.name).with_interval, ("resnet50", None))
 
 
+@section("docs/generators.md", "Tuning")
+def tuning():
+    for settings in "@loss=logit", "@loss=logit,lr=0.015", "":
+        for attack in "cda", "c-gsp", "lfaa":
+            row = Row("tuning", attack + settings)
+            yield from (row.rate("resnet50"), row.with_interval())
+
+
 @section("docs/purifiers.md", "Results")
 def purifiers():
     rows = Row("purifiers", "lfaa-plus"), Row("purifiers-logits", "logits@steps=100")

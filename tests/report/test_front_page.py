@@ -41,7 +41,9 @@ def test_without_a_leaderboard_the_frontier_says_what_is_strongest_at_equal_cost
     (sentence,) = (found for found in report.findings if found.startswith("Counting the cost"))
     rows = {row.info.attack: row for row in report.sections["frontier"].table.summary}
     best = rows["s4st"]
-    assert sentence.endswith(f"{best.mean.success.value:.1f}% for {best.tflop:,.0f} TFLOP, by S4ST.")
+    assert sentence.endswith(
+        f"{best.mean.success.value:.1f}% for {best.tflop:,.0f} TFLOP, by S4ST."
+    )
     assert "Logits" not in sentence  # CFM costs less, and is stronger.
     assert sentence in report.findings_of(report.sections["frontier"])
     assert sentence not in Report([table2(), frontier, leaderboard()]).findings
