@@ -37,8 +37,8 @@ class RunContext:
     """The modules and attacks that were passed from Python, by their names in the protocol."""
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     """Stands for the code of those attacks, which is known to stay the same only within a call."""
-    failed_checks: dict[tuple[str, str], tuple[str, ...]] = field(default_factory=dict)
-    """By the keys of a model and of the images it was checked on. A command may plan twice."""
+    failed_checks: dict[tuple[str, str, str], tuple[str, ...]] = field(default_factory=dict)
+    """By a model's name and key, and its images' key. A command may make several plans."""
     _loaded: dict[object, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

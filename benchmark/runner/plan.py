@@ -194,7 +194,7 @@ def _check_gradients(plan: Plan, attacks: list[ResolvedAttack]) -> None:
         resolved, model = plan.available[name], plan.models[name]
         if model.examination or model.backbone or model.members:
             shard, known = plan.selection.shards[0], plan.context.failed_checks
-            if (key := (resolved.key, shard.key)) not in known:
+            if (key := (name, resolved.key, shard.key)) not in known:
                 pixels = shard.pixels(slice(IMAGES))
                 known[key] = failed_checks(model, pixels, plan.context.hardware)
             resolved.failed_checks = known[key]

@@ -16,13 +16,18 @@ from benchmark.report.folder import write
 def test_the_findings_come_from_the_records():
     assert Report([table1(), table2(RATES | {"lfaa": 30, "cda": 54})]).findings == [
         "The LFAA paper reproduces in part: of its 11 claims, 3 hold, 1 doesn't hold, 2 are too "
-        "close to call and 5 weren't measured; no claim that LFAA beats another attack is "
-        "confirmed.",
+        "close to call and 5 weren't measured.",
         "With narrow generators (width 16 of 64), LFAA reaches 30.0% targeted success from "
         "ResNet-50 on 4 unseen models, where the paper prints 42.0%.",
         "The strongest attack in Table 2 is C-GSP, at 55.0%, tied with CDA.",
         "Not measured, for lack of weights: VGG-19-BN.",
     ]
+
+
+def test_a_paper_that_reproduces_only_in_its_other_claims_is_said_to():
+    first, *_ = Report([table1(), table2(RATES | {"lfaa": 10})]).findings
+    assert first.startswith("The LFAA paper reproduces in part")
+    assert first.endswith("; no claim that LFAA beats another attack is confirmed.")
 
 
 def test_a_leaderboard_names_the_strongest_at_equal_cost_and_comes_after_the_tables():

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from benchmark.analysis.convergence import has_converged
+from benchmark.analysis.convergence import MAX_GAIN, last_gain
 from benchmark.analysis.leaderboard import Place, rank, ranking
 from benchmark.analysis.manifest import Manifest, RowInfo
 from benchmark.analysis.summary import COSTED_IMAGES, RowSummary, by_surrogate, paper
@@ -51,7 +51,7 @@ def _reproduction(scorecard: Scorecard) -> str:
     outcomes = (f"{n} {OUTCOMES[verdict][0 if n == 1 else 1]}" for verdict, n in tally.items())
     sentence = f"{start}: of its {sum(tally.values())} claims, {join(outcomes)}"
     about_lfaa = {found.verdict for found in scorecard.judgements if found.claim.ahead == ("lfaa",)}
-    if about_lfaa and Verdict.HOLDS in tally.keys() - about_lfaa:
+    if Verdict.HOLDS in tally and about_lfaa and Verdict.HOLDS not in about_lfaa:
         return f"{sentence}; no claim that LFAA beats another attack is confirmed."
     return f"{sentence}."
 
@@ -76,7 +76,7 @@ def _our_lfaa(manifest: Manifest, row: RowInfo) -> str:
     """Name LFAA's row, with the reasons why it may be weaker than the paper's."""
     width = min((card["settings"].get("width", PAPER_WIDTH) for card in row.generators), default=0)
     if 0 < width < PAPER_WIDTH and not is_texture(manifest, row):
-        unfinished = "" if has_converged(row) else " that were still improving"
+        unfinished = " that were still improving" if (last_gain(row) or 0) >= MAX_GAIN else ""
         return f"With narrow generators (width {width} of {PAPER_WIDTH}){unfinished}, LFAA"
     changes = names.variant(names.unlabelled_settings(row)[:1])
     return f"LFAA ({changes})" if changes else names.label(manifest, row)
