@@ -1,7 +1,7 @@
 from functools import partial
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from baselines.iterative.cfm import CFM, DOWNSCALE
 from benchmark.attack.fields import Positive
@@ -37,9 +37,14 @@ class FeatureTuning(FeatureMixup):
         """Each Δ divided by its norm, in its layer's type. It is kept, since Δ seldom changes."""
 
     def alter(self, key: Key, features: Tensor, picked: bool) -> Tensor:
+        if not (picked or key in self.directions):
+            return features
         size = self.strength * _norms(features.detach())
         if key in self.directions:
-            features = features.addcmul(self.directions[key], size)
+            # A subclass may need its output for its backward pass, but these two layers don't.
+            in_place = type(key[0]) in (nn.Conv2d, nn.Linear)
+            add = features.addcmul_ if in_place else features.addcmul
+            features = add(self.directions[key], size)
         if picked:
             # The attack's own backward pass calls this, so tuning takes no pass of its own.
             features.register_hook(partial(self._raise_loss, key, size))

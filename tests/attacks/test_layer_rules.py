@@ -160,3 +160,17 @@ def test_rapa_refuses_a_surrogate_whose_only_linear_layer_never_runs():
 def test_a_surrogate_without_the_layers_is_refused_with_a_remedy(attack, remedy):
     with pytest.raises(AttackError, match=remedy):
         attack.craft(tinted().eval(), BATCH)
+
+
+def test_ftm_leaves_alone_an_output_that_its_layer_needs_for_the_gradient():
+    class SquashedLinear(nn.Linear):
+        def forward(self, features):
+            return super().forward(features).tanh()
+
+    torch.manual_seed(0)
+    plain = nn.Sequential(nn.Flatten(), nn.Linear(3 * 32 * 32, 4)).requires_grad_(False)
+    squashed = nn.Sequential(nn.Flatten(), SquashedLinear(3 * 32 * 32, 4)).requires_grad_(False)
+    images, targets = torch.rand(2, 3, 32, 32), torch.tensor([1, 2])
+    for model in plain, squashed:
+        crafted = FTM(steps=5, chance=1).craft(model, Batch(images, targets, targets, eps=0.1))
+        assert (model(crafted) > model(images))[range(2), targets].all()
