@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor, nn
 
-from benchmark.attack.budget import accept, batch_of
+from benchmark.attack.budget import accept, batch_of, craft
 from benchmark.attack.generative import GenerativeAttack
 from benchmark.attack.generator import Generator
 from benchmark.attack.interface import Attack, SteppedAttack
@@ -60,7 +60,7 @@ class Crafter:
     ) -> Iterator[Callable[[], Tensor]]:
         """After each of `earlier_steps` and at the end, yield a function that returns the images.
 
-        They are 8-bit and on the device. Checking them waits for it, so that is done on demand.
+        They are 8-bit and on the device. Checking a snapshot waits for it, so is done on demand.
         """
         attack, has_unlabelled = self.attack, bool((labels == NO_LABEL).any())
         pixels, labels = self.hardware.send(pixels), self.hardware.send(labels)
@@ -70,10 +70,10 @@ class Crafter:
                 # Untargeted attacks and Po-Trip move away from the label. Use the prediction.
                 with torch.no_grad():
                     labels = self.model(pixels / 255).argmax(1).where(labels == NO_LABEL, labels)
-            batch = batch_of(pixels, labels, targets, eps)
             if earlier_steps and isinstance(attack, SteppedAttack):
-                snapshots = attack.snapshots(self.model, batch, [*earlier_steps, attack.steps])
+                batch = batch_of(pixels, labels, targets, eps)
+                for images in attack.snapshots(self.model, batch, [*earlier_steps, attack.steps]):
+                    yield partial(accept, attack, images, pixels, eps)
             else:
-                snapshots = iter([attack.craft(self.model, batch)])
-            for images in snapshots:
-                yield partial(accept, attack, images, pixels, eps)
+                crafted = craft(attack, self.model, pixels, labels, targets, eps)
+                yield lambda: crafted

@@ -33,8 +33,10 @@ def perform(units: Sequence[Unit]) -> Events:
     # Each process starts at a different unit, so that it loads few models.
     start = len(units) * index // processes
     pending = [unit for unit in (*units[start:], *units[:start]) if not unit.done]
+    if not pending:
+        return
     units_per_process = math.ceil(len(pending) / processes)
-    at_once = min(units_per_process, min((unit.at_once for unit in pending), default=1))
+    at_once = min(units_per_process, min(unit.at_once for unit in pending))
     prefetched: dict[Unit, Future[Tensor]] = {}
 
     def compute(unit: Unit, following: Unit | None, wait: bool) -> Events:

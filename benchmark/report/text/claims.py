@@ -157,15 +157,20 @@ def _evidence(claim: Claim, finding: Finding) -> Evidence:
     )
 
 
+def smallest_width(rows: Sequence[RowInfo]) -> int:
+    """Return that of the rows' generators, or the paper's width if they have none."""
+    widths = (card["settings"].get("width", PAPER_WIDTH) for r in rows for card in r.generators)
+    return min(widths, default=PAPER_WIDTH)
+
+
 def _conditions(claim: Claim, finding: Finding) -> list[str]:
     manifest, rows = finding.manifest, finding.comparison.ahead + finding.comparison.behind
     textures = any(is_texture(manifest, row) for row in rows)
-    widths = [card["settings"].get("width", PAPER_WIDTH) for r in rows for card in r.generators]
     victims = [name for name in claim.victims if name != finding.surrogate]
     lacks_victims = not claim.white_box and set(finding.victims) < set(victims)
     conditions = {
         "with textures in place of networks": textures,
-        "with narrow generators": not textures and min(widths, default=PAPER_WIDTH) < PAPER_WIDTH,
+        "with narrow generators": not textures and smallest_width(rows) < PAPER_WIDTH,
         "with changed settings": any(r.changed_settings for r in rows if not r.generators),
         f"on {len(finding.victims)} of the paper's {len(victims)} victims": lacks_victims,
     }

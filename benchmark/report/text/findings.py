@@ -9,7 +9,7 @@ from benchmark.analysis.summary import COSTED_IMAGES, RowSummary, by_surrogate, 
 from benchmark.analysis.verdicts import Verdict, is_texture
 from benchmark.report.section import Section
 from benchmark.report.text import captions, names
-from benchmark.report.text.claims import PAPER_WIDTH, Scorecard
+from benchmark.report.text.claims import PAPER_WIDTH, Scorecard, smallest_width
 from benchmark.report.text.names import count, join
 
 OUTCOMES = {
@@ -74,8 +74,8 @@ def _main_table(section: Section) -> Iterator[str]:
 
 def _our_lfaa(manifest: Manifest, row: RowInfo) -> str:
     """Name LFAA's row, with the reasons why it may be weaker than the paper's."""
-    width = min((card["settings"].get("width", PAPER_WIDTH) for card in row.generators), default=0)
-    if 0 < width < PAPER_WIDTH and not is_texture(manifest, row):
+    width = smallest_width([row])
+    if width < PAPER_WIDTH and not is_texture(manifest, row):
         unfinished = " that were still improving" if (last_gain(row) or 0) >= MAX_GAIN else ""
         return f"With narrow generators (width {width} of {PAPER_WIDTH}){unfinished}, LFAA"
     changes = names.variant(names.unlabelled_settings(row)[:1])
