@@ -41,8 +41,8 @@ class Card(Settings):
     photos: tuple[str, ...]
     """Content hashes of the training photos, so that none of them is ever scored."""
     curve: tuple[CurvePoint, ...]
-    restarts: int = 0
-    """How many earlier attempts were given up. The curve is the last one's."""
+    abandoned_at: tuple[int, ...] = ()
+    """For each attempt that was given up, its images per target. The curve is the last one's."""
     seconds: float
     environment: dict[str, Any]
 

@@ -51,8 +51,8 @@ class Trainer:
     hardware: Hardware
     graphed: bool = False
     """Whether steps are replayed as CUDA graphs. The task must then never wait for the GPU."""
-    restarts: int = 0
-    """How many earlier attempts got stuck."""
+    abandoned_at: tuple[int, ...] = ()
+    """For each earlier attempt that got stuck, its number of images for each target."""
     max_restarts: int = 0
 
     seen: int = 0
@@ -71,6 +71,10 @@ class Trainer:
     @property
     def progress(self) -> float:
         return min(1, self.seen / (self.recipe.budget * self.task.target_count))
+
+    @property
+    def restarts(self) -> int:
+        return len(self.abandoned_at)
 
     @property
     def needs_restart(self) -> bool:

@@ -91,7 +91,7 @@ def test_a_stuck_training_starts_again_from_another_seed(cli, stuck):
     printed = cli(*stuck, "--out", "g").err
     assert printed.count("starting again") == 2
     assert re.findall(r"(\d+) images, loss", printed) == ["4", "8", "4", "8", "4", "8", "12", "16"]
-    assert read_card(Path("g")).restarts == 2
+    assert read_card(Path("g")).abandoned_at == (8, 8)
     assert not list(Path("cache").glob("*.unfinished"))
     cli(*(str(part).replace("restarts=2", "restarts=0") for part in stuck), "--out", "first")
     assert any(not value.equal(load_file("first")[name]) for name, value in load_file("g").items())

@@ -212,5 +212,5 @@ def _restarts(manifest: Manifest) -> list[str]:
         f"Training {names.label(manifest, row)} on {names.title(manifest, row.surrogate)} "
         f"took {count(restarts, 'restart')} from another seed."
         for row in manifest.rows
-        if (restarts := sum(card.get("restarts", 0) for card in row.generators))
+        if (restarts := sum(len(card.get("abandoned_at", ())) for card in row.generators))
     ]

@@ -1,6 +1,5 @@
 """What a row cost: its seconds, its gradient passes, and its networks' TFLOP."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -34,10 +33,8 @@ def compute_cost(plan: Plan, row: PlannedRow, crafted: dict[str, Any]) -> dict[s
         crafting += generator * len(plan.selection.pairs)
         for card in (read_card(file.path) for file in row.generators):
             recipe = attack.from_card(card).training
-            images = recipe.work_until(card.curve[-1].seen / recipe.budget)
-            # An attempt is given up at the first check from halfway on.
-            given_up = recipe.work_until(math.ceil(recipe.checks / 2) / recipe.checks)
-            images += card.restarts * given_up
+            attempts = *card.abandoned_at, card.curve[-1].seen
+            images = sum(recipe.work_until(seen / recipe.budget) for seen in attempts)
             training += images * len(card.targets) * (2 * surrogate + 3 * generator)
     elif attack.gradient_passes() == 0:
         return spent  # An official checkpoint, whose training cost isn't known.

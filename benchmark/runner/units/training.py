@@ -95,11 +95,12 @@ class TrainingUnit(NetworkUnit):
         return self.data.pixels
 
     def compute(self, pixels: Tensor) -> Iterator[Progress]:
-        yield from self.train(trainer := self._trainer(pixels, restarts=0))
+        yield from self.train(trainer := self._trainer(pixels, abandoned_at=()))
         while trainer.needs_restart:
             yield Progress(0, RESTARTING, resumed=True)
-            seconds, trainer = trainer.seconds, self._trainer(pixels, trainer.restarts + 1)
-            trainer.seconds = seconds
+            stuck = trainer
+            trainer = self._trainer(pixels, (*stuck.abandoned_at, stuck.curve[-1].seen))
+            trainer.seconds = stuck.seconds
             yield from self.train(trainer)
         if trainer.progress < 1:
             yield Progress(1, "stopped early, since success no longer rises (training.patience)")
@@ -113,17 +114,17 @@ class TrainingUnit(NetworkUnit):
         success = f"held-out success {point.mean_success:.0f}%"
         return f"{point.seen:,} images, loss {point.loss:.1f}, {success}"
 
-    def _trainer(self, photos: Tensor, restarts: int) -> Trainer:
+    def _trainer(self, photos: Tensor, abandoned_at: tuple[int, ...]) -> Trainer:
         attack, hardware = self.attack, self.context.hardware
         surrogate = self.context.keep_loaded(
             self, lambda: self.surrogate.surrogate(hardware, attack)
         )
-        seed, eps = seed_of(self.protocol.seed, self.targets) + restarts, self.protocol.eps / 255
-        classes = self.surrogate.model.classes
+        seed = seed_of(self.protocol.seed, self.targets) + len(abandoned_at)
+        classes, eps = self.surrogate.model.classes, self.protocol.eps / 255
         with hardware.seeded(seed):
             task = GeneratorTask(attack, surrogate, classes, photos, self.targets, eps, hardware)
         recipe = attack.training
-        return Trainer(task, recipe, seed, hardware, self.graphed, restarts, recipe.restarts)
+        return Trainer(task, recipe, seed, hardware, self.graphed, abandoned_at, recipe.restarts)
 
     def _card(self, trainer: Trainer) -> Card:
         model = self.surrogate.model
@@ -139,7 +140,7 @@ class TrainingUnit(NetworkUnit):
             seed=self.protocol.seed,
             photos=tuple(self.data.contents),
             curve=tuple(trainer.curve),
-            restarts=trainer.restarts,
+            abandoned_at=trainer.abandoned_at,
             seconds=round(trainer.seconds, 1),
             environment=self.context.environment(),
         )
