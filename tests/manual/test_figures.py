@@ -95,10 +95,10 @@ def block_of_table2(surrogate, figures):
             yield row.quoted()
 
 
-def beside_published(run):
+def beside_published(run, victims=None):
     protocol = recorded(run).manifest.protocol
     for row in (Row(run, attack.name) for attack in protocol.attacks):
-        for victim in protocol.victims:
+        for victim in victims or protocol.victims:
             yield from (row.with_interval(victim), row.quoted(victim))
 
 
@@ -204,6 +204,11 @@ def cfm():
     return beside_published("cfm-2023")
 
 
+@section("docs/results.md", "CFM's baselines beside its authors")
+def cfm_baselines():
+    return beside_published("cfm-2023-baselines", ["resnet18", "densenet121"])
+
+
 @section("docs/results.md", "LFAA's open choices")
 def choices():
     for attack in recorded("lfaa-choices").manifest.protocol.attacks:
@@ -271,7 +276,9 @@ def test_no_section_of_results_goes_unchecked(page):
     assert with_figures <= SECTIONS.keys()
 
 
-@pytest.mark.parametrize(("run", "figures"), [("logit-2021", 18), ("cfm-2023", 4)])
+@pytest.mark.parametrize(
+    ("run", "figures"), [("logit-2021", 18), ("cfm-2023", 4), ("cfm-2023-baselines", 24)]
+)
 def test_the_published_figures_lie_inside_our_intervals(run, figures):
     *_, published = plain_tables(recorded(run).manifest, rows_of(run), [])
     assert [row[-1] for row in published.rows] == ["inside"] * figures
