@@ -15,8 +15,8 @@ class Recipe(Settings):
     budget: int = Field(400_000, ge=1, le=10**9)
     """The number of training images for each target."""
     lr: float = Field(5e-4, gt=0)
-    decay: bool | Literal["cosine"] = False
-    """Whether the learning rate falls to zero: linearly, or along a cosine."""
+    decay: bool | Literal["cosine", "late"] = False
+    """Whether the learning rate falls to zero: linearly, along a cosine, or over the last half."""
     held_out: int = Field(200, ge=1)
     """Photos kept out of training to draw the learning curve; at most a fifth of all photos."""
     checks: int = Field(40, ge=1)
@@ -35,4 +35,6 @@ class Recipe(Settings):
         """Return the factor on the learning rate. `progress` runs from 0 to 1."""
         if self.decay == "cosine":
             return math.sin((1 - progress) * math.pi / 2) ** 2
+        if self.decay == "late":
+            return min(1, 2 * (1 - progress))
         return 1 - progress if self.decay else 1

@@ -9,6 +9,9 @@ from lfaa.frequency import Sigma, low_pass
 from lfaa.plus.generator import RefinedTexture, image_features
 from lfaa.plus.recipe import PlusRecipe
 
+TRAINING_ONLY = {*PlusRecipe.model_fields, *Architecture.model_fields, "pretrained"}
+"""Crafting doesn't read these settings, so one that is left at its default accepts any value."""
+
 
 class LFAAPlus(GenerativeAttack):
     """This project's own attack: LFAA's Equation 4 with a texture that a tiny network refines."""
@@ -55,6 +58,9 @@ class LFAAPlus(GenerativeAttack):
     def mismatches(self, trained: Self, shipped: bool) -> list[str]:
         if shipped and not self.pretrained:
             return ["pretrained=False"]
-        # A setting that is left at its default accepts a generator that was trained for longer.
         changed = self.non_default_settings()
-        return [setting for setting in super().mismatches(trained, shipped) if setting in changed]
+        return [
+            setting
+            for setting in super().mismatches(trained, shipped)
+            if setting in changed or setting.partition("=")[0] not in TRAINING_ONLY
+        ]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import cast
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from benchmark.attack.fields import Fraction
@@ -26,6 +27,8 @@ class PlusRecipe(GeneratorRecipe):
     """How much of their contrast the first training photos lose."""
     mixup: Fraction = 0.08
     """The final probability that a deep layer of the surrogate is mixed with clean features."""
+    normalise: bool = False
+    """Whether the gradient of each image is scaled to unit length, so that all count equally."""
 
     @property
     def reaches_mixup(self) -> bool:
@@ -46,7 +49,9 @@ class PlusRecipe(GeneratorRecipe):
         mixer = None
         if self.reaches_mixup:
             mixer = FeatureMixup(surrogate, draw_crops(32), downscale=8, max_share=0.6)
-        return PlusCurriculum(surrogate, self.affine, self.budget, self.fade, self.mixup, mixer)
+        return PlusCurriculum(
+            surrogate, self.affine, self.budget, self.fade, self.normalise, self.mixup, mixer
+        )
 
     def batch_at(self, progress: float) -> tuple[int, int]:
         if round(progress * self.budget) < MIXUP_STARTS:
@@ -61,6 +66,7 @@ class PlusRecipe(GeneratorRecipe):
 @dataclass
 class PlusCurriculum(Curriculum):
     fade: float
+    normalise: bool
     mixup: float
     mixer: FeatureMixup | None
 
@@ -73,12 +79,18 @@ class PlusCurriculum(Curriculum):
         """Return the logits under random views and feature mixup, which grow during training."""
         if self.mixer and seen >= MIXUP_STARTS:
             self.mixer.probability = _strength(seen) * self.mixup
+        if self.normalise:
+            adversarial.register_hook(_unit_length)
         return super().logits(adversarial, seen)
 
     def zooms(self, seen: int) -> tuple[float, float]:
         ends = zip(ZOOMS, WIDEST_ZOOMS, strict=True)
         low, high = (first + _strength(seen) * (last - first) for first, last in ends)
         return low, high
+
+
+def _unit_length(gradients: Tensor) -> Tensor:
+    return F.normalize(gradients.flatten(1)).view_as(gradients)
 
 
 def _strength(seen: int) -> float:

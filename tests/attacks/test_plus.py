@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 import torch
 from networks import made_up
+from toys import TINTED
 
 from benchmark.models.classifier import Classifier
 from benchmark.training.generator_file import read_card
@@ -76,6 +77,35 @@ def test_a_shipped_generator_is_skipped_if_the_user_sets_a_training_option():
     assert LFAAPlus(budget=500, pretrained=True).mismatches(trained, shipped=True) == ["budget=500"]
     assert LFAAPlus(k=4).mismatches(trained, shipped=True) == ["k=4"]
     assert LFAAPlus(pretrained=False).mismatches(trained, shipped=True) == ["pretrained=False"]
+
+
+@pytest.mark.parametrize(
+    ("setting", "default"),
+    [("k=4", "k=8"), ("high_pass=false", "high_pass=True"), ("reach=1", "reach=3")],
+)
+def test_a_generator_is_never_used_with_another_rule_than_it_was_trained_for(
+    toy, cli, setting, default
+):
+    attack = f"lfaa-plus@budget=4,{setting}"
+    data = "--surrogate", TINTED, "--size", 80, "--train-data", "training", "--target", 0
+    cli("train", "--attack", attack, *data, "--out", "g.safetensors")
+    given = "--generator", "g.safetensors", "--target", 0
+    refused = toy("--attack", f"lfaa-plus@{default}", *given, status=2)
+    assert f"wasn't trained for {default}" in refused.err
+    assert "Train" not in toy("--attack", "lfaa-plus", *given).err
+
+
+def test_each_image_has_an_equally_long_gradient_if_they_are_normalised():
+    weights = torch.tensor([1e-3, 1, 5, 1e3]).view(4, 1, 1, 1)
+    curriculum = LFAAPlus(normalise=True).training.curriculum(lambda x: weights * x, None)
+    images = IMAGES.clone().requires_grad_()
+    curriculum.logits(images, 0).sum().backward()
+    torch.testing.assert_close(images.grad, torch.full_like(IMAGES, (3 * 40 * 48) ** -0.5))
+
+
+def test_a_late_decay_starts_halfway():
+    recipe = LFAAPlus(decay="late").training
+    assert [recipe.lr_scale(progress) for progress in (0, 0.5, 0.75, 1)] == [1, 1, 0.5, 0]
 
 
 def test_the_shipped_generators_keep_within_50_000_images_a_target():
