@@ -78,11 +78,11 @@ def resolve(layers: Layers, definitions: Definitions) -> Protocol:
     }
     protocol = Protocol.parse(fields | {"targets": []})
     if protocol.passes:
-        entries = {
-            row: choice.name
-            for choice in protocol.attacks
-            for row in leaderboard_rows(choice.name, protocol.passes)
-        }
+        entries: dict[str, str] = {}
+        for name in (choice.name for choice in protocol.attacks):
+            for row in leaderboard_rows(name, protocol.passes):
+                if entries.setdefault(row, name) != name:
+                    raise BenchmarkError(f"{entries[row]} and {name} both give {row}. Drop one.")
         attacks = tuple(choose(row, entry) for row, entry in entries.items())
         protocol = protocol.model_copy(update={"attacks": attacks})
     if protocol.goal == "untargeted":

@@ -38,9 +38,13 @@ def compare_series(runs: Sequence[Table]) -> Comparison:
         for run in runs:
             samples.setdefault(run.manifest.protocol.eps, []).append(run.summary[index])
         by_surrogate.setdefault(row.surrogate, {})[names.label(manifest, row)] = samples
-    has_generators = any(row.generators for run in runs for row in run.manifest.rows)
     seeds = sorted({run.manifest.protocol.seed for run in runs})
-    is_fixed = has_generators and len(seeds) > 1 and manifest.protocol.train_data is None
+    is_fixed = len(seeds) > 1 and any(
+        card["seed"] != run.manifest.protocol.seed
+        for run in runs
+        for row in run.manifest.rows
+        for card in row.generators
+    )
     return Comparison(
         [
             _table(runs[0], metric, surrogate, rows, seeds)

@@ -163,8 +163,10 @@ def make_plan(
 
 def refuse_unused_generators(plans: Sequence[Plan]) -> None:
     """With several ε, it is enough that a file fits one of them."""
-    for path, why in plans[0].unused_generators.items():
-        if all(path in plan.unused_generators for plan in plans):
+    for path in plans[0].unused_generators:
+        reasons = [plan.unused_generators.get(path, "") for plan in plans]
+        if all(reasons):
+            why = min(reasons, key=lambda reason: "ε" in reason)
             raise BenchmarkError(f"--generator {path} fits no row: {why}. Match it, or drop it.")
 
 

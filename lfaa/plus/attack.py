@@ -9,8 +9,8 @@ from lfaa.frequency import Sigma, low_pass
 from lfaa.plus.generator import RefinedTexture, image_features
 from lfaa.plus.recipe import PlusRecipe
 
-TRAINING_ONLY = {*PlusRecipe.model_fields, *Architecture.model_fields, "pretrained"}
-"""Crafting doesn't read these settings, so one that is left at its default accepts any value."""
+TRAINING_ONLY = {*PlusRecipe.model_fields, *Architecture.model_fields}
+"""The settings that crafting doesn't read."""
 
 
 class LFAAPlus(GenerativeAttack):
@@ -43,7 +43,7 @@ class LFAAPlus(GenerativeAttack):
     @classmethod
     def _default_pretrained(cls, given: dict[str, Any]) -> dict[str, Any]:
         """Skip the shipped generators if the user set any training option."""
-        return {"pretrained": given.keys().isdisjoint(PlusRecipe.model_fields), **given}
+        return {"pretrained": given.keys().isdisjoint(TRAINING_ONLY), **given}
 
     def generator_inputs(self, images: Tensor, targets: Tensor, eps: float) -> tuple[Tensor, ...]:
         low, unit = low_pass(images, self.k), eps if eps > 0 else 1
@@ -58,9 +58,8 @@ class LFAAPlus(GenerativeAttack):
     def mismatches(self, trained: Self, shipped: bool) -> list[str]:
         if shipped and not self.pretrained:
             return ["pretrained=False"]
-        changed = self.non_default_settings()
-        return [
-            setting
-            for setting in super().mismatches(trained, shipped)
-            if setting in changed or setting.partition("=")[0] not in TRAINING_ONLY
-        ]
+        # The shipped generators were trained for longer than the defaults say.
+        changed = {setting.partition("=")[0] for setting in self.non_default_settings()}
+        ignored = {"pretrained", *(TRAINING_ONLY - changed if shipped else ())}
+        mismatches = super().mismatches(trained, shipped)
+        return [setting for setting in mismatches if setting.partition("=")[0] not in ignored]

@@ -75,22 +75,23 @@ def test_a_shipped_generator_is_skipped_if_the_user_sets_a_training_option():
     assert LFAAPlus().mismatches(trained, shipped=True) == []
     assert LFAAPlus(budget=LFAAPlus().training.budget).mismatches(trained, shipped=True)
     assert LFAAPlus(budget=500, pretrained=True).mismatches(trained, shipped=True) == ["budget=500"]
+    assert LFAAPlus(conditional=False).mismatches(trained, shipped=True) == ["pretrained=False"]
     assert LFAAPlus(k=4).mismatches(trained, shipped=True) == ["k=4"]
     assert LFAAPlus(pretrained=False).mismatches(trained, shipped=True) == ["pretrained=False"]
 
 
 @pytest.mark.parametrize(
     ("setting", "default"),
-    [("k=4", "k=8"), ("high_pass=false", "high_pass=True"), ("reach=1", "reach=3")],
+    [("k=4", "k=8"), ("high_pass=false", "high_pass=True"), ("lr=0.5", "lr=0.08")],
 )
-def test_a_generator_is_never_used_with_another_rule_than_it_was_trained_for(
+def test_a_generator_is_never_used_with_other_settings_than_it_was_trained_for(
     toy, cli, setting, default
 ):
     attack = f"lfaa-plus@budget=4,{setting}"
     data = "--surrogate", TINTED, "--size", 80, "--train-data", "training", "--target", 0
     cli("train", "--attack", attack, *data, "--out", "g.safetensors")
     given = "--generator", "g.safetensors", "--target", 0
-    refused = toy("--attack", f"lfaa-plus@{default}", *given, status=2)
+    refused = toy("--attack", f"lfaa-plus@{default}", *given, "--eps", 8, "--eps", 16, status=2)
     assert f"wasn't trained for {default}" in refused.err
     assert "Train" not in toy("--attack", "lfaa-plus", *given).err
 

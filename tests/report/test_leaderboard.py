@@ -66,6 +66,12 @@ def test_a_step_that_the_user_gave_is_kept_and_is_an_entry_of_its_own(toy):
     assert len(rankings("out")[0][0]) == 3
 
 
+def test_two_entries_that_give_the_same_row_are_refused(toy):
+    attacks = "--attack", "dim", "--attack", "dim@steps=20"
+    refused = toy("--set", "passes=[20,40]", *attacks, status=2)
+    assert "dim and dim@steps=20 both give dim@steps=20" in refused.err
+
+
 def test_cfm_gets_as_many_gradients_as_the_others_and_all_of_eps(toy):
     result = toy("--set", "passes=[2,5]", "--attack", "cfm")
     assert sorted(set(result.summary.passes)) == [2, 5]

@@ -44,7 +44,8 @@ class DirectAttackUnit(Unit):
 
     @cached_property
     def key(self) -> str:
-        inputs = self.victim.key, [attack.key for attack in self.attacks], self.shard.key
+        attacks = [(attack.key, attack.name) for attack in self.attacks]  # A name sets a seed.
+        inputs = self.victim.key, attacks, self.shard.key
         settings = self.eps, self.victim.seed, self.context.hardware.key
         return "survived-" + digest(inputs, settings, self.context.fingerprint(__file__))
 
