@@ -23,6 +23,7 @@ class Defended(Classifier):
         self.score = score
         self.gradient_draws = 1
         """The number of random draws over which a gradient is averaged."""
+        self.rounds = True
 
     @classmethod
     def at_size_of(cls, classifiers: Sequence[Classifier], score: Score) -> "Defended":
@@ -33,9 +34,16 @@ class Defended(Classifier):
             classifier.zoom = 1
         return defended
 
+    def skip_rounding(self) -> None:
+        for module in self.modules():
+            if isinstance(module, Defended):
+                module.rounds = False
+
     def forward(self, images: Tensor) -> Tensor:
         self.count(images)
         size = self.input_size(images)
+        if not self.rounds:
+            return self.score(F.interpolate(images, size, mode="bilinear"))
         rounded = resize(to_pixels(images), size) / 255
         if not images.requires_grad:
             return self.score(rounded)

@@ -58,6 +58,9 @@ class Classifier(nn.Module):
             ) from error
         return logits[:, -self.classes :].float()
 
+    def skip_rounding(self) -> None:
+        """Stop rounding inputs to 8 bits, which hides small steps. Only defenses round them."""
+
     def count(self, images: Tensor) -> None:
         """Add a batch to `passes` and `pixels`."""
         if self.gradient_fault and images.requires_grad:

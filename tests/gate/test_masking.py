@@ -83,3 +83,11 @@ def test_rounding_is_no_improvement_without_direct_attacks_either(toy, cli):
         shutil.move("out", f"{name}/run")
     printed = cli("check", "new/run", "--baseline", "old/run", "--gate", "model", status=2)
     assert "wrong_gradient" in printed.out
+
+
+@pytest.mark.parametrize(("defense", "failed"), [("blur", []), ("jpeg", ["wrong_gradient"])])
+def test_a_defense_fails_only_if_its_own_step_hides_the_gradient(toy, defense, failed):
+    """This model is far from linear over one grey level, as real networks are."""
+    Path("m.py").write_text(MODEL.format("self.net(x + torch.sin(2000 * x) / 200)"))
+    defended = f"{defense}+m.py:build"
+    assert toy("--surrogate", defended).manifest["models"][defended]["failed_checks"] == failed

@@ -30,6 +30,7 @@ def failed_checks(model: Model, pixels: Tensor, hardware: Hardware) -> tuple[str
     elif (model.backbone or model.examination) and model.has_gradients:
         with hardware.seeded(0):
             classifier, images = model.load().to(hardware.device), hardware.send(pixels[:IMAGES])
+            classifier.skip_rounding()
             failed += _check_gradient(classifier, images / 255, model.is_random)
     return tuple(failed)
 
