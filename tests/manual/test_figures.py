@@ -254,6 +254,12 @@ def its_parts():
         yield from Row("plus-ablation", f"lfaa-plus{part}").whole()
 
 
+@section("docs/plus.md", "Other settings for transformers")
+def its_other_settings():
+    for attack in recorded("plus-tuning").manifest.protocol.attacks:
+        yield from Row("plus-tuning", attack.name).whole()
+
+
 @section("docs/gate.md", "This project's gate")
 def the_gates_spread():
     runs = map(recorded, ("gate-spread/bf16", "gate-spread/bf16-2", "gate-spread/fp32"))

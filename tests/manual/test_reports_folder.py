@@ -10,7 +10,7 @@ from benchmark.analysis.run import Run
 from benchmark.report.text.provenance import repeat_command
 
 ROOT = Path(__file__).parents[2]
-NOT_REPORTED = {"gate", "gate-spread", "photo-default", "photo-check", "tuning"}
+NOT_REPORTED = {"gate", "gate-spread", "photo-default", "photo-check", "plus-tuning", "tuning"}
 
 
 def files(folder):
