@@ -229,6 +229,9 @@ def purifiers():
     yield from (number(cell.clean_acc) for cell in rows[0].summary.cells.values())
     for row in rows:
         yield from map(row.with_interval, row.manifest.protocol.victims)
+    protocol = recorded("adaptive").manifest.protocol
+    for defended in protocol.surrogates:
+        yield Row("adaptive", protocol.attacks[0].name, defended).with_interval(defended)
 
 
 @section("docs/photos.md", "The default attack")

@@ -24,7 +24,7 @@ FEATURES = {
     "ensemble": {"surrogates": [f"ensemble:{TINTED},{SHARPER}"]},
     "leaderboard": {"attacks": ["mi-fgsm", "s4st", "sim"], "passes": [5, 10]},
     "direct attacks": {"direct_attacks": ["apgd-ce@steps=5", "square@queries=10"]},
-    "purifier": {"victims": [f"nrp-lite+{SHARPER}"]},
+    "purifier": {"victims": [f"nrp-lite+{SHARPER}"], "size": 224},
     "adaptive": {"surrogates": [f"jpeg+{TINTED}"]},
 }
 COMMANDS = {
