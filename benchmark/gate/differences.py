@@ -11,6 +11,17 @@ CHOICE_OF_PAIRS = {"targets", "assignment"}
 """Fields that are reported only if the runs have different pairs of image and target."""
 NAMES_AND_PATHS = {"data", "images", "max_images", "train_data", "max_train_images", "generators"}
 """Fields that hold names or paths. The things that they name are compared instead."""
+ALWAYS_LISTED = {
+    "tile",
+    "width",
+    "blocks",
+    "dropout",
+    "padding",
+    "edge_init",
+    "warmup",
+    "optimiser",
+}
+"""Settings that formats 1 and 2 list for every generator, even one that doesn't have them."""
 MAX_NAMED = 3
 
 
@@ -97,10 +108,14 @@ def _attacks_and_models(run: Side, baseline: Side) -> Iterator[str]:
 
 
 def _comparable(*sides: dict[str, Any]) -> list[dict[str, Any]]:
-    """Formats 1 and 2 also list the settings that a generator doesn't have. Leave those out."""
+    """Leave out a generator's setting that only one side has, if it is off or doesn't apply."""
     if not all("generator" in settings for settings in sides):
         return list(sides)
-    return [{k: v for k, v in s.items() if all(k in other for other in sides)} for s in sides]
+    shared = set.intersection(*map(set, sides))
+    return [
+        {k: v for k, v in settings.items() if k in shared or (v and k not in ALWAYS_LISTED)}
+        for settings in sides
+    ]
 
 
 def _training(run: Side, baseline: Side) -> Iterator[str]:

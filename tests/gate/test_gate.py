@@ -208,6 +208,19 @@ def test_spelling_and_order_are_not_protocol():
     assert {change.change for change in result.changes} == {0}
 
 
+def test_a_generators_setting_that_the_baseline_lacks_must_be_off():
+    def run(**settings):
+        settings["generator"] = "network"
+        choice = AttackChoice(name="lfaa", reference="lfaa", settings=settings)
+        plain = made_up(attacks=["lfaa"])
+        protocol = plain.manifest.protocol.model_copy(update={"attacks": [choice]})
+        return described(plain, protocol=protocol)
+
+    format_2 = run(tile=96)
+    assert check_run(run(restarts=0), format_2).outcome == PASS
+    assert "lfaa.restarts is 2 in the run, and absent" in problems(run(restarts=2), format_2)
+
+
 def test_an_image_that_a_set_holds_twice_pairs_with_its_own_copy():
     run = described(BASELINE, images=BASELINE.manifest.images | {"1.png": "content 0"})
     changes = [change for change in check_run(run, run).changes if change.measure != "kept_success"]
