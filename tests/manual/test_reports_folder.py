@@ -10,7 +10,10 @@ from benchmark.analysis.run import Run
 from benchmark.report.text.provenance import repeat_command
 
 ROOT = Path(__file__).parents[2]
-NOT_REPORTED = {"gate", "gate-spread", "photo-default", "photo-check", "plus-tuning", "tuning"}
+REPORTED, UNREPORTED = (
+    re.findall(r"^\| `([^`]+)", table, flags=re.MULTILINE)
+    for table in (ROOT / "results/README.md").read_text().split("## Not in the report")
+)
 
 
 def files(folder):
@@ -29,18 +32,12 @@ def content(path):
     return re.sub("<svg .*?</svg>", texts, path.read_text("utf-8"), flags=re.DOTALL)
 
 
-def recorded():
-    """In the order in which `results/README.md` lists them."""
-    lines = (ROOT / "results/README.md").read_text().splitlines()
-    return [line.split("`")[1] for line in lines if line.startswith("| `")]
-
-
 def test_every_recorded_run_is_listed():
-    assert set(recorded()) == {path.name for path in ROOT.glob("results/*/")}
+    assert {*REPORTED, *UNREPORTED} == {path.name for path in ROOT.glob("results/*/")}
 
 
 def test_the_committed_report_is_that_of_the_committed_records(cli):
-    runs = [ROOT / "results" / name for name in recorded() if name not in NOT_REPORTED]
+    runs = [ROOT / "results" / name for name in REPORTED]
     for name in ("index.html", "index.md"):
         cli("report", *runs, "--out", Path("reports", name))
     if files(Path("reports")) != files(ROOT / "reports"):
@@ -49,7 +46,7 @@ def test_the_committed_report_is_that_of_the_committed_records(cli):
 
 
 @pytest.mark.pretrained
-@pytest.mark.parametrize("name", [name for name in recorded() if name not in NOT_REPORTED])
+@pytest.mark.parametrize("name", REPORTED)
 def test_the_command_to_repeat_a_run_works_as_printed(name, cli, shared, tmp_path, monkeypatch):
     """It is run in a clone, beside a folder of training photos."""
     monkeypatch.setattr("benchmark.cli.preview.seconds_per_cost", lambda _: 1)  # It takes seconds.
