@@ -21,10 +21,13 @@ class Settings(BaseModel):
         """Return each setting's default. A required setting has `...`."""
         return {name: ... if f.is_required() else f.default for name, f in cls.model_fields.items()}
 
+    def non_defaults(self) -> dict[str, Any]:
+        defaults, values = self.defaults(), self.model_dump()
+        return {name: value for name, value in values.items() if value != defaults[name]}
+
     def non_default_settings(self) -> list[str]:
         """Return `name=value` for each setting that differs from its default."""
-        defaults, values = self.defaults(), self.model_dump()
-        return [f"{name}={value}" for name, value in values.items() if value != defaults[name]]
+        return [f"{name}={value}" for name, value in self.non_defaults().items()]
 
     @classmethod
     def parse(cls, values: Mapping[str, Any], owner: str = "") -> Self:

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from itertools import takewhile
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import PrivateAttr
 from torch import Tensor, nn
@@ -98,10 +98,10 @@ class GenerativeAttack(GeneratorSettings, Attack):
         folder = Path(inspect.getfile(type(self))).with_name("generators")
         return sorted(folder.glob("*.safetensors"))
 
-    def mismatches(self, trained: Self, shipped: bool) -> list[str]:
+    def mismatches(self, trained: Self, shipped: bool) -> dict[str, Any]:
         """Return this attack's settings that differ from those a generator was `trained` with."""
         theirs = trained.model_dump() | {"compile": self.training.compile}  # It only saves time.
-        return [f"{k}={value}" for k, value in self.model_dump().items() if value != theirs.get(k)]
+        return {k: value for k, value in self.model_dump().items() if value != theirs.get(k)}
 
     @classmethod
     def user_definitions(cls) -> set[str]:

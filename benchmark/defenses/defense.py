@@ -55,6 +55,9 @@ class Defense[Chosen: Settings](Model):
         seed = [f"seed={run.seed}"] if self.is_random else []
         origins = ", ".join(model.origin for model in backbones)
         self.origin = " ".join([self.kind, *values.values(), *seed, "on", origins])
+        # More draws don't make another defense, and `sha256` covers a file.
+        own = (text for key, text in values.items() if key not in {"draws", "file"})
+        self.defense_settings = (*own, *backbones[0].defense_settings)
 
         self.backbone = ", ".join(model.backbone or model.title for model in backbones)
         changed = [values[key] for key in settings.model_dump(exclude_defaults=True)]
@@ -122,7 +125,7 @@ class Defense[Chosen: Settings](Model):
     def shares_weights(self, other: Model) -> bool:
         """An attack on a defense has seen its backbones, but no other defense."""
         if isinstance(other, Defense):
-            return (self.sha256, self.origin) == (other.sha256, other.origin)
+            return (self.sha256, self.defense_settings) == (other.sha256, other.defense_settings)
         return any(backbone.shares_weights(other) for backbone in self.backbones)
 
     def _in_front_of(self, classifiers: Sequence[Classifier]) -> Defended:

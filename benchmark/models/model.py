@@ -28,6 +28,8 @@ class Model(ABC):
     cost: float = 1
     backbone: str = ""
     """The classifier behind a defense, for its column's label."""
+    defense_settings: tuple[str, ...] = ()
+    """As `name=value`. With `sha256`, they say which defense an attack has seen."""
     members: Sequence["Model"] = ()
     """The models of an ensemble."""
     notes: Sequence[str] = ()

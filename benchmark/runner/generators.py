@@ -1,6 +1,5 @@
 """Where a row's generators come from: the user's files, training, or those that ship."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -22,8 +21,6 @@ from benchmark.training.card import Card
 from benchmark.training.generator_file import read_card
 
 MIN_SAMPLES = 8
-DEFENSE_SETTING = re.compile(r"(?<= )(?!seed=|draws=|file=)\w+=\S+")
-"""In a defense's `origin`. A generator suits any seed and draws, and the hash covers a file."""
 
 
 @dataclass
@@ -102,15 +99,14 @@ class GeneratorFinder:
         mismatches = []
         if card.surrogate_sha256 != surrogate.sha256:
             mismatches.append(surrogate.model.title)
-        elif surrogate.model.backbone:
-            # A defense's hash leaves out its settings.
-            origins = surrogate.model.origin, card.surrogate
-            pairs = zip(*map(DEFENSE_SETTING.findall, origins), strict=False)
+        else:
+            pairs = zip(surrogate.model.defense_settings, card.defense_settings, strict=False)
             mismatches += (ours for ours, theirs in pairs if ours != theirs)
         # At ε = 0, every generator returns the clean image.
         if self.protocol.eps not in (0, card.eps):
             mismatches.append(f"ε = {self.protocol.eps}")
-        return mismatches + attack.mismatches(attack.from_card(card), shipped)
+        settings = attack.mismatches(attack.from_card(card), shipped)
+        return mismatches + [f"{name}={value}" for name, value in settings.items()]
 
     @cached_property
     def _spare_samples(self) -> TrainingSet | None:

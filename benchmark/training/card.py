@@ -31,6 +31,8 @@ class Card(Settings):
     settings: dict[str, Any]
     surrogate: str
     surrogate_sha256: str
+    defense_settings: tuple[str, ...] = ()
+    """If the surrogate has a defense. Its hash leaves them out."""
     classes: int
     """The surrogate's number of classes."""
     targets: tuple[int, ...]

@@ -52,9 +52,9 @@ class GeneratorSettings(Settings):
         """Return the attack that a generator was trained for. Formats 1 and 2 list all settings."""
         return cls.parse(cls.applicable(card.settings, card.settings.get("generator")))
 
-    def non_default_settings(self) -> list[str]:
+    def non_defaults(self) -> dict[str, Any]:
         defaults = self.defaults(self.generator.name) | {"generator": self._architecture().name}
-        return [f"{k}={value}" for k, value in self.model_dump().items() if value != defaults[k]]
+        return {k: value for k, value in self.model_dump().items() if value != defaults[k]}
 
     @classmethod
     def _architecture(cls, name: object = None) -> Architecture:

@@ -55,11 +55,10 @@ class LFAAPlus(GenerativeAttack):
     def uses_hooks(self) -> bool:
         return self.training.reaches_mixup
 
-    def mismatches(self, trained: Self, shipped: bool) -> list[str]:
+    def mismatches(self, trained: Self, shipped: bool) -> dict[str, Any]:
         if shipped and not self.pretrained:
-            return ["pretrained=False"]
+            return {"pretrained": False}
         # The shipped generators were trained for longer than the defaults say.
-        changed = {setting.partition("=")[0] for setting in self.non_default_settings()}
-        ignored = {"pretrained", *(TRAINING_ONLY - changed if shipped else ())}
+        ignored = TRAINING_ONLY.difference(self.non_defaults()) if shipped else set()
         mismatches = super().mismatches(trained, shipped)
-        return [setting for setting in mismatches if setting.partition("=")[0] not in ignored]
+        return {k: value for k, value in mismatches.items() if k not in {"pretrained", *ignored}}

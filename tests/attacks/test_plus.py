@@ -72,12 +72,14 @@ def test_it_never_trains_on_samples_that_are_scored(toy):
 
 def test_a_shipped_generator_is_skipped_if_the_user_sets_a_training_option():
     trained = LFAAPlus(budget=50_000, affine=True, conditional=True)
-    assert LFAAPlus().mismatches(trained, shipped=True) == []
+    assert LFAAPlus().mismatches(trained, shipped=True) == {}
     assert LFAAPlus(budget=LFAAPlus().training.budget).mismatches(trained, shipped=True)
-    assert LFAAPlus(budget=500, pretrained=True).mismatches(trained, shipped=True) == ["budget=500"]
-    assert LFAAPlus(conditional=False).mismatches(trained, shipped=True) == ["pretrained=False"]
-    assert LFAAPlus(k=4).mismatches(trained, shipped=True) == ["k=4"]
-    assert LFAAPlus(pretrained=False).mismatches(trained, shipped=True) == ["pretrained=False"]
+    assert LFAAPlus(budget=500, pretrained=True).mismatches(trained, shipped=True) == {
+        "budget": 500
+    }
+    assert LFAAPlus(conditional=False).mismatches(trained, shipped=True) == {"pretrained": False}
+    assert LFAAPlus(k=4).mismatches(trained, shipped=True) == {"k": 4}
+    assert LFAAPlus(pretrained=False).mismatches(trained, shipped=True) == {"pretrained": False}
 
 
 @pytest.mark.parametrize(

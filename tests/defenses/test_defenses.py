@@ -251,6 +251,17 @@ def test_only_an_attack_on_the_defense_is_white_box_for_it(monkeypatch):
         assert defended.shares_weights(again)
 
 
+def test_a_defense_is_white_box_with_other_draws_but_not_with_other_settings():
+    def white_box(*fronts):
+        first, second = (victim(f"{front}+toy", find={"toy": Toy("toy")}.get) for front in fronts)
+        return first.shares_weights(second)
+
+    assert white_box("rp@draws=1", "rp@draws=30")
+    assert white_box("jpeg+rp@draws=1", "jpeg+rp")
+    assert not white_box("jpeg@quality=50", "jpeg")
+    assert not white_box("rp+jpeg@quality=50", "rp+jpeg")
+
+
 def test_a_pinned_backbone_gives_the_hash_before_any_download():
     toy = Toy("toy")
     toy.expected_sha256, toy.download = toy.sha256, "somewhere"

@@ -133,6 +133,7 @@ class TrainingUnit(NetworkUnit):
             settings=self.attack.model_dump(mode="json"),
             surrogate=model.origin,
             surrogate_sha256=self.surrogate.sha256,
+            defense_settings=model.defense_settings,
             classes=model.classes,
             targets=self.targets,
             eps=self.protocol.eps,
