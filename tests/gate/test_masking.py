@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from toys import TINTED
 
 MODEL = """
 from toys import *
@@ -91,3 +92,10 @@ def test_a_defense_fails_only_if_its_own_step_hides_the_gradient(toy, defense, f
     Path("m.py").write_text(MODEL.format("self.net(x + torch.sin(2000 * x) / 200)"))
     defended = f"{defense}+m.py:build"
     assert toy("--surrogate", defended).manifest["models"][defended]["failed_checks"] == failed
+
+
+def test_direct_attacks_under_another_name_share_no_cached_result(toy):
+    """An attack's name sets its seed."""
+    for name in ("square", "square@queries=5"):
+        toy("--set", f'direct_attacks=["{name}"]', "--set", "square.queries=5", "--victim", TINTED)
+    assert len([*Path("cache").glob("survived-*")]) == 2
