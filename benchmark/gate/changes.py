@@ -69,7 +69,7 @@ def measure_changes(
             tolerance = tolerances[measure.name]
             if (figures.get("surrogate"), figures.get("attack")) in retrained:
                 tolerance = tolerances.get(f"retrained_{measure.name}", tolerance)
-            limit = tolerance + _allowance(figures["error"], figures["pairs"], tolerances)
+            limit = tolerance + _allowance(figures["error"], figures.pop("deviation"), tolerances)
             status = _status(measure, figures["change"], limit)
             changes.append(
                 Change(
@@ -107,17 +107,20 @@ def _figures(measure: Measure, now: pd.DataFrame, before: pd.DataFrame) -> list[
         # doesn't widen its own limit. One gain is added, as a few records may show none by chance.
         gains = (values.change > 0).groupby(scope, sort=False).sum()
         error = groups.baseline.max() * (2 * (gains + 1)) ** 0.5 / pairs
+        deviation = error * pairs**0.5
     else:
+        deviation = groups.change.std().fillna(0)
         known = (changes.dropna() for _, changes in groups.change)
         error = [
             standard_error(changes.to_numpy(), now.content[changes.index]) for changes in known
         ]
-    return list(groups.mean().assign(error=error, pairs=pairs).reset_index().to_dict("records"))
+    figures = groups.mean().assign(error=error, deviation=deviation, pairs=pairs)
+    return list(figures.reset_index().to_dict("records"))
 
 
-def _allowance(error: float, pairs: int, tolerances: Mapping[str, float]) -> float:
-    """Return the allowance for noise. It is capped, or a tiny run would pass any change."""
-    return tolerances["z"] * error * math.sqrt(pairs / max(pairs, tolerances["pairs"], 1))
+def _allowance(error: float, deviation: float, tolerances: Mapping[str, float]) -> float:
+    """Return the allowance for noise. It is capped, or a few images would pass any change."""
+    return tolerances["z"] * min(error, deviation / math.sqrt(max(tolerances["pairs"], 1)))
 
 
 def _status(measure: Measure, change: float, limit: float) -> Status:

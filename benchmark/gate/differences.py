@@ -1,6 +1,7 @@
 """Why two runs can't be compared: a cell is missing, or they measured different things."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -35,7 +36,7 @@ def differences(run: Side, baseline: Side, gate: str) -> list[str]:
         *_attacks_and_models(run, baseline),
         *_training(run, baseline),
         *_weights(run, baseline, gate),
-        *_pairs(run, baseline),
+        *([*_pairs(run, baseline)] or _unpaired_images(run, baseline)),
     ]
 
 
@@ -188,6 +189,20 @@ def _pairs(run: Side, baseline: Side) -> Iterator[str]:
                 yield f"Images of the {where} with no match in {fault}: {_some(images)}."
             yield from _unequal(_choice_of_pairs(run), _choice_of_pairs(baseline))
             return
+
+
+def _unpaired_images(run: Side, baseline: Side) -> Iterator[str]:
+    """These count towards clean and robust accuracy. Formats 1 and 2 don't list them."""
+    if not all("unpaired" in side.manifest.model_fields_set for side in (run, baseline)):
+        return
+    now, before = (
+        {name: (image.content, image.label) for name, image in side.manifest.unpaired.items()}
+        for side in (run, baseline)
+    )
+    for where, ours, theirs in (("run", now, before), ("baseline", before, now)):
+        extra = Counter(ours.values()) - Counter(theirs.values())
+        if names := [name for name, image in ours.items() if image in extra]:
+            yield f"Images of the {where} with no match in content or label: {_some(names)}."
 
 
 def _choice_of_pairs(side: Side) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from benchmark.errors import BenchmarkError, unknown
 
 # A name is that of a measure, in the measure's unit, except:
 #   z            the standard errors that a limit allows for noise;
-#   pairs        a run with fewer is allowed only the noise of this many;
+#   pairs        no run is allowed more noise than this many independent pairs would have;
 #   retrained_*  replaces a measure's tolerance in a row whose generators' files differ.
 TOLERANCES: dict[str, dict[str, float]] = {
     "suite": {

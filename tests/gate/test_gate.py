@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmark.analysis.manifest import Manifest, ModelInfo, RowInfo
+from benchmark.analysis.manifest import Manifest, ModelInfo, RowInfo, UnpairedImage
 from benchmark.analysis.run import COLUMNS, Run
 from benchmark.experiments.protocol import AttackChoice, Protocol
 from benchmark.gate.changes import compare
@@ -165,10 +165,13 @@ def test_noise_passes_over_a_hundred_measures_and_a_loss_in_one_cell_fails():
 
 def test_the_error_counts_an_image_once_and_sets_the_limit():
     run = edited(BASELINE, "image in ['0.png', '1.png']", rms=12)
-    change = next(c for c in compare(run, BASELINE, "suite", {"z": 2, "rms": 1}) if c.change)
+    tolerances = {"z": 2, "rms": 1, "pairs": 0}
+    change = next(c for c in compare(run, BASELINE, "suite", tolerances) if c.change)
     error = pd.Series([2] * 2 + [0] * 18).sem()
     assert (change.baseline, change.run, change.change) == pytest.approx((10, 10.2, 0.2))
     assert (change.error, change.limit, change.pairs) == pytest.approx((error, 1 + 2 * error, 80))
+    capped = next(c for c in compare(run, BASELINE, "suite", {"z": 2, "rms": 1}) if c.change)
+    assert capped.limit == pytest.approx(1 + 2 * pd.Series([2] * 8 + [0] * 72).sem())
 
 
 def test_few_images_are_no_way_to_pass():
@@ -433,3 +436,21 @@ def test_each_attack_of_our_own_gate_fails_on_losing_a_fifth_of_its_successes():
         predictions = baseline.records.prediction.mask(baseline.records.index.isin(lost), 0)
         result = check_run(edited(baseline, prediction=predictions), baseline)
         assert {change.attack for change in result.having("regressed")} == {attack}
+
+
+def test_more_targets_on_the_same_images_do_not_widen_the_limit():
+    baseline = edited(BASELINE, prediction=9)
+    six = [f"{image}.png" for image in range(6)]
+    run = edited(baseline, f"image in {six}", prediction=lambda records: records.target)
+    assert failures(run, baseline, "model") == {"accuracy", "success"}
+
+
+def test_images_without_a_pair_must_match_too():
+    def run(content):
+        predictions = dict.fromkeys(BASELINE.manifest.models, 0)
+        image = UnpairedImage(content=content, label=0, predictions=predictions)
+        return described(BASELINE, unpaired={"cat.png": image})
+
+    assert check_run(run("same"), run("same"), "model").outcome == PASS
+    assert "no match in content or label: cat.png" in problems(run("new"), run("old"), "model")
+    assert check_run(run("new"), BASELINE, "model").outcome == PASS  # As in formats 1 and 2.
