@@ -62,6 +62,9 @@ class IterativeAttack(SteppedAttack):
     kernel: Odd = 1
     """The side of the Gaussian that smooths each gradient."""
 
+    def step_share(self) -> float:
+        return self.step
+
     def snapshots(self, model: Surrogate, batch: Batch, steps: Sequence[int]) -> Iterator[Tensor]:
         def gradient_at(images: Tensor, copies: int = 1) -> Tensor:
             images = images.detach().requires_grad_()

@@ -25,6 +25,8 @@ class Claim(Settings):
     metric: Metric = "tasr"
     surrogates: tuple[str, ...] = SURROGATES
     victims: tuple[str, ...] = VICTIMS
+    targets: int = 0
+    """The number of target classes that it needs."""
     white_box: bool = False
     """Whether the claim is about success on the surrogate, and not on the other victims."""
     complete: bool = False

@@ -18,7 +18,9 @@ class PairResults:
         numbers = run.records.select_dtypes("number")
         self._columns = {name: numbers[name].to_numpy() for name in numbers}
         first = run.records.iloc[next(iter(self._cells.values()), [])]
-        self.images: np.ndarray = pd.factorize(first.image)[0]
+        self._firsts = ~first.image.duplicated().to_numpy()
+        # By content, since an export has a copy of an image for each of its targets.
+        self.images: np.ndarray = pd.factorize(first.image.map(self.manifest.images))[0]
         self.labels: np.ndarray = first.label.to_numpy()
         self.targets: np.ndarray = first.target.to_numpy()
 
@@ -46,8 +48,7 @@ class PairResults:
 
     def clean_accuracy(self, row: RowInfo, victims: Sequence[str]) -> float:
         """Return it in percent. Each image counts once, even one that wasn't attacked."""
-        _, firsts = np.unique(self.images, return_index=True)
-        shares = self.hits(row, victims, "accuracy", clean=True)[firsts].tolist()
+        shares = self.hits(row, victims, "accuracy", clean=True)[self._firsts].tolist()
         for image in self.manifest.unpaired.values():
             shares.append(fmean(image.predictions[victim] == image.label for victim in victims))
         return 100 * fmean(shares)

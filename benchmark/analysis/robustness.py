@@ -30,12 +30,18 @@ def robustness(run: Run) -> list[Robustness]:
 
 
 def failed_checks(run: Run) -> dict[str, tuple[str, ...]]:
-    """Return the failed masking checks of each victim that was attacked through its gradient."""
-    manifest = run.manifest
-    white_box = [name for name in manifest.protocol.victims if name in manifest.protocol.surrogates]
-    failed = {name: manifest.models[name].failed_checks for name in white_box}
-    if manifest.protocol.direct_attacks:
-        failed = {name: manifest.models[name].failed_checks for name in manifest.protocol.victims}
+    """Return the failed masking checks of the victims that were attacked through their gradient.
+
+    A victim may be a surrogate under another name, which is then the one that is listed.
+    """
+    models, protocol = run.manifest.models, run.manifest.protocol
+    attacked = [*protocol.victims] if protocol.direct_attacks else []
+    for name in filter(models.__contains__, protocol.surrogates):
+        same = set(models[name].same_weights).intersection(protocol.victims)
+        # A defense's failed check says nothing about the classifier behind it.
+        if any(models[victim].backbone or not models[name].backbone for victim in same):
+            attacked.append(name)
+    failed = {name: models[name].failed_checks for name in attacked}
     return failed | {found.victim: found.failed_checks for found in robustness(run)}
 
 
@@ -51,7 +57,8 @@ def _of_victim(run: Run, victim: str) -> Robustness:
     failed = list(manifest.models[victim].failed_checks)
     if result.with_gradient:
         withstood = passed[result.with_gradient[-1]]
-        transferred = mistakes[~mistakes.surrogate.isin(manifest.models[victim].same_weights)]
+        white_box = [name for name, info in manifest.models.items() if victim in info.same_weights]
+        transferred = mistakes[~mistakes.surrogate.isin(white_box)]
         others = {
             "square_beats_gradients": survived <= len(passed),
             "transfer_beats_gradients": survived.index.isin(transferred.image),

@@ -66,6 +66,8 @@ class Finding:
     manifest: Manifest
     surrogate: str
     victims: tuple[str, ...]
+    rows: Rows
+    """All that the claim compares."""
     comparison: Comparison
     """Of the comparisons that the claim needs, the least favourable."""
     stand_ins: tuple[str, ...]
@@ -116,6 +118,7 @@ def _findings(claim: Claim, results: PairResults) -> Iterator[Finding]:
             "textures in place of networks": any(is_texture(manifest, r) for r in ahead + behind),
             "other victims than the paper's": not paper_victims,
             "another surrogate than the paper's": surrogate not in claim.surrogates,
+            f"under {claim.targets} targets": len(manifest.protocol.targets) < claim.targets,
             f"without {', '.join(absent)}": bool(absent),
             **dict.fromkeys(manifest.protocol.non_default_settings(), True),
         }
@@ -123,7 +126,7 @@ def _findings(claim: Claim, results: PairResults) -> Iterator[Finding]:
         comparisons = [_compare(claim, results, victims, *pair) for pair in sides]
         closest = min(comparisons, key=lambda found: (found.verdict, found.lead.value))
         applying = tuple(text for text, applies in stand_ins.items() if applies)
-        yield Finding(manifest, surrogate, victims, closest, applying)
+        yield Finding(manifest, surrogate, victims, ahead + behind, closest, applying)
 
 
 def _named(rows: Sequence[RowInfo], names: Sequence[str]) -> Rows:

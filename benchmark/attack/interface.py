@@ -123,5 +123,9 @@ class SteppedAttack(Attack):
         """Return how many gradients of the surrogate one step takes."""
         return 1
 
+    def step_share(self) -> float:
+        """Return the setting `step` if it is a share of ε. A leaderboard may then raise it."""
+        return 1
+
     def gradient_passes(self) -> int:
         return self.steps * self.passes_per_step()

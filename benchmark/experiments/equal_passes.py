@@ -16,7 +16,7 @@ def names_at(
     for updates in sorted({max(1, count // attack.passes_per_step()) for count in passes}):
         added = [f"steps={updates + attack.setup_steps}"]
         # With too few steps of the authors' size, an attack couldn't use all of ε.
-        if updates * getattr(attack, "step", 1) < 1 and not keeps_step:
+        if updates * attack.step_share() < 1 and not keeps_step:
             added.append(f"step={math.ceil(1000 / updates) / 1000:g}")
         names.append(f"{base}@{','.join([*settings, *added])}")
     return names

@@ -25,7 +25,9 @@ MAX_ROWS = 20
 COLUMN_LETTERS = 60
 """About this many letters fit in one of two columns. A wider table spans both."""
 HIGHLIGHTS = r"\textbf", r"\underline"
-FOLDERS = re.compile(r"""[^\s,(=+:']*[/\\](?=[^\s/\\]+\.(py|onnx|safetensors|toml)\b)""")
+FOLDERS = re.compile(r"""([^\s,(=+:']*[/\\])(?=[^\s/\\]+\.(?:py|onnx|safetensors|toml)\b)""")
+FOLDER_MARK = r"\folder "
+"""It stands on both sides of a file's folders, until `render` drops or keeps them."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,15 @@ def render(report: Report) -> str:
         tabulars = [*map(_plain_table, table.rankings), *grids]
         tabulars += map(_plain_table, table.plain_tables)
         floats += _floats(key, section.title, _setup(table), tabulars, _notes(table))
-    return "\n".join([START, *floats, "\\benchmarkend\n"])
+    parts = "\n".join([START, *floats, "\\benchmarkend\n"]).split(FOLDER_MARK)
+    return "".join(parts if _needs_folders(report) else parts[::2])
+
+
+def _needs_folders(report: Report) -> bool:
+    """Return whether two models or attacks of a run have the same name without their folders."""
+    manifests = (section.manifest for section in report.sections.values())
+    named = ({*m.models, *(row.attack for row in m.rows)} for m in manifests)
+    return any(len({FOLDERS.sub("", name) for name in each}) < len(each) for each in named)
 
 
 def _setup(table: Table) -> str:
@@ -201,5 +211,5 @@ def _small(text: str) -> str:
 
 
 def _text(text: str) -> str:
-    """Escape text, and drop the folders of a user's files."""
-    return escape(FOLDERS.sub("", text))
+    """Escape text, and mark the folders of a user's files."""
+    return FOLDER_MARK.join(map(escape, FOLDERS.split(text.strip())))

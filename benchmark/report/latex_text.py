@@ -18,7 +18,7 @@ PRINTABLE = re.compile(
 
 
 def escape(text: str) -> str:
-    letters = unicodedata.normalize("NFC", " ".join(text.split()).replace(" '", " ‘"))
+    letters = unicodedata.normalize("NFC", re.sub(r"\s+", " ", text).replace(" '", " ‘"))
     # A dash within a word or a range needs no braces, and the file is easier to edit without them.
     return re.sub(r"(?<=\w)\{(--?)\}(?=\w)", r"\1", "".join(map(_letter, letters)))
 

@@ -23,7 +23,7 @@ def leaderboard(
     if not manifest.protocol.passes:
         return [], []
     if not any(row.black_box for row in summary):
-        return [], ["Nothing is ranked, since no victim is black-box."]
+        return [], ["Nothing is ranked, since no black-box victim was scored."]
     for surrogate, rows in by_surrogate(summary).items():
         for passes in sorted(set(manifest.protocol.passes)):
             ranked = ranking(results, rows, passes)

@@ -1,11 +1,18 @@
 """A model that hides its gradient can neither pass the model gate nor improve in it."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
 import pytest
-from toys import TINTED
+from made_up_runs import made_up
+from toys import SHARPER, TINTED
+
+from benchmark.analysis.manifest import DirectResult
+from benchmark.analysis.robustness import failed_checks
+from benchmark.analysis.run import Run
+from benchmark.report.text.robustness import robustness_notes
 
 MODEL = """
 from toys import *
@@ -99,3 +106,37 @@ def test_direct_attacks_under_another_name_share_no_cached_result(toy):
     for name in ("square", "square@queries=5"):
         toy("--set", f'direct_attacks=["{name}"]', "--set", "square.queries=5", "--victim", TINTED)
     assert len([*Path("cache").glob("survived-*")]) == 2
+
+
+def test_masking_is_found_if_the_surrogate_is_the_victim_under_another_name(toy, cli):
+    Path("m.py").write_text(MODEL.format("2 * self.net(x).detach() - self.net(x)"))
+    assert "wrong_gradient" in toy("--surrogate", "./m.py:build", "--victim", "m.py:build").out
+    cli("check", "out", "--require", "success=100", status=2)
+
+
+def test_defended_surrogates_are_named_but_fail_no_gate_for_their_backbones(toy, cli):
+    toy("--surrogate", f"fd+{TINTED}", "--surrogate", f"fd+{SHARPER}")
+    report = Path("out/report.md").read_text()
+    assert len(set(re.findall(r"rafted on FD \+ \S+:(tinted|sharper)", report))) == 2
+    assert "gradient" in "".join(robustness_notes(Run.open(Path("out"))))
+    cli("check", "out", "--require", "success=100")
+
+
+@pytest.mark.parametrize(
+    ("same_weights", "failed"),
+    [(("source",), ("transfer_beats_gradients",)), (("source", "victim"), ())],
+)
+def test_only_an_attack_from_another_model_counts_as_transferred(same_weights, failed):
+    run = made_up({"logits": 100}, surrogates=["source"], victims=["victim"], images=4)
+    survived = dict.fromkeys(run.manifest.images, 2)
+    direct = DirectResult(attacks={"apgd": "APGD"}, with_gradient=["apgd"], survived=survived)
+    models = run.manifest.models
+    models["source"] = models["source"].model_copy(update={"same_weights": same_weights})
+    run.manifest.direct["victim"] = direct
+    assert failed_checks(run)["victim"] == failed
+
+
+def test_a_missing_victim_is_not_blamed_on_the_labels():
+    direct = {"direct_attacks": [{"name": "square", "reference": "a:B", "settings": {}}]}
+    run = made_up({"dim": 0}, victims=["victim"], missing=["victim"], protocol=direct)
+    assert robustness_notes(run) == []

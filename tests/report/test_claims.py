@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from made_up_runs import (
     FRONT_ENDS,
@@ -153,3 +155,20 @@ def test_generators_are_compared_only_once_both_have_converged(gain, verdict):
     assert found.verdict == verdict
     assert (f"{gain:.0f} points for C-GSP" in found.evidence[0].basis) == (verdict != HOLDS)
     assert judge("Every generative", run).verdict == HOLDS
+
+
+def test_a_claim_about_100_targets_needs_them():
+    run = made_up(surrogates=["densenet121"], targets={62: "rock python"}, experiment="table3")
+    (judgement,) = Report([run]).scorecard.judgements
+    assert judgement.verdict == NOT_MEASURED
+    assert judgement.evidence[0].stand_in == "under 100 targets"
+
+
+def test_a_weakened_rival_is_named_though_it_is_not_the_closest():
+    run = table2(RATES | {"logits": 0})
+    weakened = {"changed_settings": ("steps=1",)}
+    rows = [r.model_copy(update=weakened) if r.attack == "logits" else r for r in run.manifest.rows]
+    run = replace(run, manifest=run.manifest.model_copy(update={"rows": rows}))
+    judgement = Report([run]).scorecard.judgements[1]
+    assert "with changed settings" in judgement.words
+    assert "Logits (steps=1)" in judgement.evidence[0].basis

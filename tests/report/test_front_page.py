@@ -5,9 +5,10 @@ from html import unescape
 from pathlib import Path
 
 import pytest
-from made_up_runs import RATES, ablation, leaderboard, made_up, table1, table2, table3, table4
+from made_up_runs import RATES, SIX, ablation, leaderboard, made_up, table1, table2, table3, table4
 
 from benchmark.analysis.run import Run
+from benchmark.experiments.layout import Layout, Panel
 from benchmark.report import html, markdown
 from benchmark.report.document import Report
 from benchmark.report.folder import write
@@ -154,3 +155,17 @@ def test_a_grid_without_any_measurement_comes_last():
     [section] = Report([Run.open(Path(__file__).parents[2] / "results/table4")]).sections.values()
     assert section.manifest.layout.panels[0].title == "The paper's seven defenses"
     assert section.table.grids[-1].title == "The paper's seven defenses"
+
+
+def test_the_strongest_attack_is_named_with_its_surrogate_and_victims():
+    rates = {"dim": 30, "logits": 10}
+    (found,) = Report([made_up(rates, surrogates=SIX[:2])]).findings
+    assert found == "The strongest attack in the table from ResNet-50 is DIM, at 30.0%."
+    panels = Panel(title="A", victims=SIX[:3]), Panel(title="B", victims=SIX[3:])
+    (found,) = Report([made_up(rates, layout=Layout(panels=panels))]).findings
+    assert "by the mean over DenseNet-121 and VGG-19-BN, is DIM" in found
+
+
+def test_a_rate_at_another_eps_is_not_compared_with_the_papers():
+    found = Report([table2(protocol={"eps": 32})]).findings[1]
+    assert found.endswith("on 4 unseen models, with eps=32, which the paper didn't use.")

@@ -119,3 +119,11 @@ def test_bibtex_accepts_every_entry(tmp_path):
     assert (tmp_path / "paper.bbl").read_text().count(r"\bibitem") == len(papers)
     assert "[U+" not in (tmp_path / "paper.bbl").read_text()
     compiled(tmp_path, "Text", "", end)
+
+
+def test_folders_are_kept_only_where_two_names_need_them():
+    def named(*victims):
+        return tex(made_up({"dim": 5}, victims=victims))
+
+    assert "& v1/m.py:a & v2/m.py:a &" in named("v1/m.py:a", "v2/m.py:a")
+    assert "covers m.py:a and m.py:b" in named("v1/m.py:a", "v2/m.py:b")

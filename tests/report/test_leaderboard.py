@@ -1,5 +1,7 @@
 from pathlib import Path
 
+from made_up_runs import SIX, made_up
+
 from benchmark.analysis.run import Run
 from benchmark.report.table import tabulate
 
@@ -97,3 +99,19 @@ def test_the_recorded_leaderboard_names_attacks_by_title_and_orders_equal_means_
     assert "Not ranked at 20 passes, for taking more: VMI-FGSM and DeCowA." in table.notes
     order = [(-float(mean), int(rank)) for rank, _, mean, *_ in table.rankings[-1].rows]
     assert order == sorted(order)
+
+
+def test_a_step_that_is_not_a_share_of_eps_is_left_alone(toy):
+    Path("my.py").write_text(
+        "from benchmark.attack.interface import SteppedAttack\n"
+        "class Own(SteppedAttack):\n"
+        "    step: float = 2 / 255\n"
+        "    def snapshots(self, model, batch, steps): return (batch.images for _ in steps)"
+    )
+    result = toy("--set", "passes=[5]", "--attack", "my.py:Own", "--attack", "mi-fgsm")
+    assert set(result.records.attack) == {"my.py:Own@steps=5", "mi-fgsm@steps=5,step=0.2"}
+
+
+def test_a_leaderboard_without_its_victims_says_so():
+    run = made_up({"dim": 5}, victims=SIX[1:2], missing=SIX[1:2], protocol={"passes": [10]})
+    assert "Nothing is ranked, since no black-box victim was scored." in tabulate(run).notes

@@ -86,7 +86,7 @@ def made_up(
         "environment": {"device": "CPU", "torch": "2.14.1"},
         "models": models,
         "rows": rows,
-        "images": dict.fromkeys(names, "0" * 64),
+        "images": {name: f"{index:064}" for index, name in enumerate(names)},
         "set_size": max(images, 1000),
         "pairs": images,
         "left_out": 0,

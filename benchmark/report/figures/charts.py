@@ -40,7 +40,7 @@ def learning_curves(manifest: Manifest, summary: Rows) -> list[Chart]:
     for surrogate, rows in by_surrogate(summary).items():
         trained = [row.info for row in rows if any(card["curve"] for card in row.info.generators)]
         if series := [_curve(manifest, row) for row in trained]:
-            title = f"Training on {names.title(manifest, surrogate)}"
+            title = f"Training on {names.surrogate(manifest, surrogate)}"
             caption = (
                 "The surrogate's success on photos held out of training: the mean over targets"
             )

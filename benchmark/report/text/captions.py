@@ -110,7 +110,7 @@ def generators(manifest: Manifest, rows: Iterable[RowInfo]) -> list[str]:
         unlike = [other for its, other, _ in made if other.title == row.title and its != recipe]
         name = row.attack if any(other.attack != row.attack for other in unlike) else row.title
         if any(other.surrogate != row.surrogate for other in unlike):
-            name += f" on {names.title(manifest, row.surrogate)}"
+            name += f" on {names.surrogate(manifest, row.surrogate)}"
         if row not in unlike:
             return name
         alike = (targets for its, other, targets in made if other is row and its == recipe)
@@ -141,7 +141,7 @@ def _means(manifest: Manifest, summary: list[RowSummary]) -> list[str]:
     panels = [p for p in manifest.layout.panels_of(manifest.protocol.victims) if p.shows_mean]
     for row in summary:
         surrogate = row.info.surrogate
-        start = "" if surrogate == NO_SURROGATE else f" from {names.title(manifest, surrogate)}"
+        start = "" if surrogate == NO_SURROGATE else f" from {names.surrogate(manifest, surrogate)}"
         for panel, mean in ((p, row.means[p]) for p in panels if p in row.means):
             victims = join(names.model(manifest, victim) for victim in mean.victims)
             note = f"The {names.mean(manifest, panel).lower()}{start} covers {victims}"
@@ -202,14 +202,14 @@ def _unlearned(manifest: Manifest) -> list[str]:
         if missed := [str(target) for card in row.generators for target in card["unlearned"]]:
             few = f"classes {join(missed)}" if len(missed) > 1 else f"class {missed[0]}"
             classes = few if len(missed) <= MAX_TARGETS_NAMED else f"{len(missed)} classes"
-            who = f"{names.label(manifest, row)} on {names.title(manifest, row.surrogate)}"
+            who = f"{names.label(manifest, row)} on {names.surrogate(manifest, row.surrogate)}"
             failures.append(f"{who} hardly learned {classes}.")
     return failures
 
 
 def _restarts(manifest: Manifest) -> list[str]:
     return [
-        f"Training {names.label(manifest, row)} on {names.title(manifest, row.surrogate)} "
+        f"Training {names.label(manifest, row)} on {names.surrogate(manifest, row.surrogate)} "
         f"took {count(restarts, 'restart')} from another seed."
         for row in manifest.rows
         if (restarts := sum(len(card.get("abandoned_at", ())) for card in row.generators))

@@ -171,7 +171,7 @@ def _conditions(claim: Claim, finding: Finding) -> list[str]:
     conditions = {
         "with textures in place of networks": textures,
         "with narrow generators": not textures and smallest_width(rows) < PAPER_WIDTH,
-        "with changed settings": any(r.changed_settings for r in rows if not r.generators),
+        "with changed settings": any(r.changed_settings for r in finding.rows if not r.generators),
         f"on {len(finding.victims)} of the paper's {len(victims)} victims": lacks_victims,
     }
     return [text for text, applies in conditions.items() if applies]
@@ -192,7 +192,9 @@ def _size(found: Comparison) -> tuple[str, bool]:
 def _basis(claim: Claim, finding: Finding) -> str:
     manifest, found = finding.manifest, finding.comparison
     victims = {names.model(manifest, v): manifest.models[v].notes for v in finding.victims}
-    attacks = {row.title: names.unlabelled_settings(row) for row in found.ahead + found.behind}
+    # A rival that was weakened is no longer the closest one, but must still be named.
+    rows = *found.ahead, *found.behind, *(row for row in finding.rows if not row.generators)
+    attacks = {row.title: names.unlabelled_settings(row) for row in rows}
     everyone = [*attacks.items(), *victims.items()]
     changed = names.grouped((names.variant(changes), who) for who, changes in everyone if changes)
     listed = "; ".join(f"{join(who)} ({what})" for what, who in changed.items())

@@ -64,12 +64,18 @@ def _main_table(section: Section) -> Iterator[str]:
         quoted = paper(manifest, row.info, row.mean.victims) if row.mean else None
         if row.info.attack == "lfaa" and quoted is not None and not manifest.quotes_another_paper:
             ours = f"{_our_lfaa(manifest, row.info)} {_reaches(manifest, row)}"
-            yield f"{ours}, where the paper prints {quoted:.1f}%."
+            if changed := manifest.protocol.non_default_settings():
+                yield f"{ours}, with {join(changed)}, which the paper didn't use."
+            else:
+                yield f"{ours}, where the paper prints {quoted:.1f}%."
             rows = rows if row is not rows[0] else []
             break
     if len(rows) > 1:
         places = rank(section.results, [(row, row.mean) for row in rows if row.mean])
-        yield f"The strongest attack in {_place(section)} is {_winner(manifest, places)}."
+        place = _place(section) + _origin(manifest, rows[0])
+        if len(rows[0].means) > 1:
+            place += f", by the mean over {_victims(manifest, rows[0])},"
+        yield f"The strongest attack in {place} is {_winner(manifest, places)}."
 
 
 def _our_lfaa(manifest: Manifest, row: RowInfo) -> str:
@@ -84,12 +90,22 @@ def _our_lfaa(manifest: Manifest, row: RowInfo) -> str:
 
 def _reaches(manifest: Manifest, row: RowSummary) -> str:
     victims = count(len(row.mean.victims) if row.mean else 0, "unseen model")
-    surrogate, metric = names.title(manifest, row.info.surrogate), manifest.success_metric
+    surrogate, metric = names.surrogate(manifest, row.info.surrogate), manifest.success_metric
     return f"reaches {_success(row):.1f}% {names.METRICS[metric]} from {surrogate} on {victims}"
 
 
 def _place(section: Section) -> str:
     return section.name if section.name.startswith("Table ") else "the table"
+
+
+def _origin(manifest: Manifest, row: RowSummary) -> str:
+    """Name the row's surrogate, if the run has several."""
+    is_only = len({other.surrogate for other in manifest.rows}) == 1
+    return "" if is_only else f" from {names.surrogate(manifest, row.info.surrogate)}"
+
+
+def _victims(manifest: Manifest, row: RowSummary) -> str:
+    return join(names.model(manifest, victim) for victim in (row.mean.victims if row.mean else ()))
 
 
 def _success(row: RowSummary) -> float:
@@ -104,8 +120,8 @@ def _equal_passes(section: Section) -> Iterator[str]:
     images, victims = len(manifest.images), len(places[0].mean.victims)
     yield (
         f"At an equal cost of {passes} gradient passes an image, the strongest of "
-        f"{count(len(places), 'attack')} is {_winner(manifest, places)} "
-        f"(on {count(images, 'image')} and {count(victims, 'model')})."
+        f"{count(len(places), 'attack')}{_origin(manifest, rows[0])} is "
+        f"{_winner(manifest, places)} (on {count(images, 'image')} and {count(victims, 'model')})."
     )
 
 
@@ -123,7 +139,8 @@ def _equal_compute(section: Section) -> Iterator[str]:
             for row in leaders[-MAX_NAMED:]
         )
         cost = f"the cost of training and of attacking {COSTED_IMAGES:,} images"
-        yield f"Counting {cost}, the best results are {'; '.join(each)}."
+        origin = _origin(section.manifest, leaders[0])
+        yield f"Counting {cost}, the best results{origin} are {'; '.join(each)}."
 
 
 def _winner(manifest: Manifest, places: Sequence[Place]) -> str:

@@ -96,6 +96,11 @@ def model(manifest: Manifest, name: str) -> str:
     return titles[name] if [*titles.values()].count(titles[name]) == 1 else name
 
 
+def surrogate(manifest: Manifest, name: str) -> str:
+    """Return a surrogate's title and, for a defense, its backbone."""
+    return " + ".join(filter(None, [title(manifest, name), manifest.models[name].backbone]))
+
+
 def model_variant(manifest: Manifest, name: str) -> list[str]:
     info = manifest.models[name]
     if original := manifest.protocol.stands_in_for(name):
@@ -103,12 +108,12 @@ def model_variant(manifest: Manifest, name: str) -> list[str]:
     return [f"on {info.backbone}", *info.notes] if info.backbone else [*info.notes]
 
 
-def crafted_on(manifest: Manifest, surrogate: str) -> str:
-    if surrogate == NO_SURROGATE:
+def crafted_on(manifest: Manifest, name: str) -> str:
+    if name == NO_SURROGATE:
         return ""
-    text = f"crafted on {title(manifest, surrogate)}"
-    if manifest.protocol.stands_in_for(surrogate):
-        return f"{text}, a {model_variant(manifest, surrogate)[0]}"
+    text = f"crafted on {surrogate(manifest, name)}"
+    if manifest.protocol.stands_in_for(name):
+        return f"{text}, a {model_variant(manifest, name)[0]}"
     return text
 
 

@@ -10,9 +10,10 @@ NO_LABELS = "Robust accuracy needs labels, and these images have none."
 
 def robustness_notes(run: Run) -> list[str]:
     manifest = run.manifest
+    failed = {name: info.failed_checks for name, info in manifest.models.items()}
     notes = [
-        masking.describe(victim, check)
-        for victim, checks in failed_checks(run).items()
+        masking.describe(name, check)
+        for name, checks in (failed | failed_checks(run)).items()
         for check in checks
     ]
     if notes:
@@ -22,7 +23,8 @@ def robustness_notes(run: Run) -> list[str]:
     if not manifest.protocol.direct_attacks:
         return notes
     if not manifest.direct:
-        return [*notes, NO_LABELS]
+        is_available = (not manifest.models[name].reason for name in manifest.protocol.victims)
+        return [*notes, NO_LABELS] if any(is_available) else notes
     titles = {k: v for result in manifest.direct.values() for k, v in result.attacks.items()}
     attacks = [
         f"{titles[choice.name]} ({', '.join(f'{k}={v}' for k, v in choice.settings.items())})"
