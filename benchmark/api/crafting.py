@@ -4,7 +4,7 @@ from typing import cast
 import torch
 from torch import Tensor
 
-from benchmark.api.images import ClassOrClasses, as_classes, as_photos, as_pixels
+from benchmark.api.images import ClassOrClasses, as_classes, as_labels, as_photos, as_pixels
 from benchmark.api.objects import AttackLike, ModelLike, attack_name, model_name
 from benchmark.api.progress import ProgressBar
 from benchmark.errors import BenchmarkError
@@ -14,7 +14,6 @@ from benchmark.experiments.protocol import NO_SURROGATE
 from benchmark.models.torch_state import default_torch_state
 from benchmark.runner.context import RunContext
 from benchmark.runner.execute import check_clean_images
-from benchmark.runner.pairs import NO_LABEL
 from benchmark.runner.plan import make_plan
 from benchmark.runner.resolved_attack import ResolvedAttack
 from benchmark.runner.units.crafting import CraftingUnit
@@ -28,10 +27,10 @@ def craft(
     surrogate: ModelLike = "resnet50",
     *,
     eps: int = 16,
-    labels: ClassOrClasses = NO_LABEL,
+    labels: ClassOrClasses | None = None,
     train_data: str | Path | None = None,
     seed: int = 0,
-    device: str = "auto",
+    device: str | torch.device = "auto",
     precision: str = "auto",
 ) -> Tensor:
     """Return adversarial images in [0, 1], on 8-bit levels, within `eps` grey levels of `images`.
@@ -46,7 +45,7 @@ def craft(
     size, surrogate = min(pixels.shape[2:]), model_name(surrogate, context)
     model = context.model(surrogate, size, seed, defenses={})
     targets = None if targets is None else as_classes(targets, len(pixels), model)
-    labels = as_classes(labels, len(pixels), model, NO_LABEL)
+    labels = as_labels(labels, len(pixels), model)
     options = {
         "goal": "untargeted" if targets is None else "targeted",
         "attacks": [attack_name(attack, context)],

@@ -1,6 +1,6 @@
 """Loading images as tensors, and checking the tensors and classes that a caller passes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import torch
@@ -27,6 +27,8 @@ def load(
 
     A photo with no label has −1. `classes` names a model's outputs, if they aren't ImageNet's.
     """
+    if min(count, size) < 1:
+        raise BenchmarkError(f"`count` and `size` must be 1 or more, not {min(count, size)}.")
     find = Classes.of(len(classes), classes).find if classes else None
     photos = open_set(str(data), "val", 0, find)[:count]
     labels = [NO_LABEL if photo.label is None else photo.label for photo in photos]
@@ -53,13 +55,19 @@ def as_classes(given: ClassOrClasses, count: int, model: Model, lowest: int = 0)
     """Return an index for each of `count` images, from one class for all or one for each."""
     values = given.tolist() if hasattr(given, "tolist") else given
     names = Classes.of(model.classes)
-    listed = [values] * count if isinstance(values, int | str) else values
+    listed = [values] * count
+    if isinstance(values, Iterable) and not isinstance(values, str):
+        listed = [*values]
     indices = [value if isinstance(value, int) else names.find(str(value)) for value in listed]
     if len(indices) != count:
         raise BenchmarkError(f"There are {count} images and {len(indices)} classes. Give one each.")
     if strays := [index for index in indices if not lowest <= index < model.classes]:
         raise BenchmarkError(f"{model.name} has classes 0 to {model.classes - 1}, not {strays[0]}.")
     return torch.tensor(indices)
+
+
+def as_labels(given: ClassOrClasses | None, count: int, model: Model) -> Tensor:
+    return as_classes(NO_LABEL if given is None else given, count, model, lowest=NO_LABEL)
 
 
 def as_photos(pixels: Tensor, labels: Tensor, targets: Tensor | None) -> list[Photo]:

@@ -15,8 +15,16 @@ AttackLike = str | Attack | type[Attack] | AttackFunction
 ModelLike = str | nn.Module
 
 
+def check_model(model: object) -> None:
+    if not isinstance(model, str | nn.Module):
+        raise BenchmarkError(
+            f"A model must be a name or a torch.nn.Module, not a {type(model).__name__}."
+        )
+
+
 def model_name(model: ModelLike, context: RunContext) -> str:
-    if not isinstance(model, nn.Module):
+    check_model(model)
+    if isinstance(model, str):
         return model
     # A module that is both a surrogate and a victim gets one name.
     names = (name for name, module in context.modules.items() if module is model)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from benchmark.experiments.layers import merge_settings
 from benchmark.parsing import parse_override
 from benchmark.runner.plan import Plan
 
@@ -15,8 +16,12 @@ def plan_default_attack(
     plan_for: Callable[[str | None], Plan], overrides: Sequence[str]
 ) -> tuple[Plan, str]:
     """Return a targeted attack's plan, and why it was chosen. `plan_for(None)` plans LFAA+."""
+    layers = [*map(parse_override, overrides)]
+    overridden = {name for layer in layers for name in layer}
+    if "s4st" in overridden and "attacks" not in overridden:
+        attack = "s4st" if "steps" in merge_settings(layers, "s4st") else ITERATIVE
+        return plan_for(attack), "Using S4ST, since you gave settings for it."
     plan = plan_for(None)
-    overridden = {name for text in overrides for name in parse_override(text)}
     if "attacks" in overridden:
         return plan, ""
     if plan.protocol.train_data or plan.protocol.generators or overridden & GENERATOR_SETTINGS:

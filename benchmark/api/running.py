@@ -2,6 +2,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import torch
 
 from benchmark.api.objects import attack_name, model_name
 from benchmark.api.series import Series
@@ -13,22 +14,23 @@ from benchmark.runner.context import RunContext
 
 @default_torch_state()
 def run(
-    experiment: str = "table2",
+    experiment: str | Path = "table2",
     profile: str = "quick",
     *,
     out: str | Path | None = None,
     export: str | Path | None = None,
-    device: str = "auto",
+    device: str | torch.device = "auto",
     precision: str = "auto",
     weights: Path | None = None,
     **fields: Any,
 ) -> pd.DataFrame:
     """Do what `benchmark run` does: write the run's folder. Return its summary.csv.
 
-    `fields` are those of an experiment file, such as `attacks=["lfaa"]` or `logits={"steps": 20}`.
+    `fields` are an experiment's settings, such as `attacks=["lfaa"]` or `logits={"steps": 20}`.
     `attacks` may hold functions and `Attack`s, and `surrogates` and `victims` may hold modules.
     `eps` and `seed` may be lists.
     """
+    experiment = str(experiment)
     chosen = read_experiment(experiment)
     context = RunContext.create(device, precision, weights=weights)
     for key, values in fields.items():

@@ -4,7 +4,8 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
-from benchmark.api.images import ClassOrClasses, as_classes, as_pixels
+from benchmark.api.images import ClassOrClasses, as_classes, as_labels, as_pixels
+from benchmark.api.objects import check_model
 from benchmark.errors import BenchmarkError
 from benchmark.models.examination.accuracy import refuse_constant
 from benchmark.models.lookup import check_classes
@@ -21,9 +22,9 @@ def score(
     targets: ClassOrClasses | None,
     victims: Sequence[str | nn.Module] = ("resnet50", "densenet121", "inception_v3"),
     *,
-    labels: ClassOrClasses = NO_LABEL,
+    labels: ClassOrClasses | None = None,
     seed: int = 0,
-    device: str = "auto",
+    device: str | torch.device = "auto",
 ) -> pd.DataFrame:
     """Return the percentage of `images` that each victim gives their target, and their label.
 
@@ -33,13 +34,16 @@ def score(
     pixels, context = as_pixels(images), RunContext.create(device, "fp32")
     hardware = context.hardware
     count, side, lines = len(pixels), min(pixels.shape[2:]), []
-    for victim in [victims] if isinstance(victims, str | nn.Module) else victims:
+    if not (listed := [victims] if isinstance(victims, str) or callable(victims) else [*victims]):
+        raise BenchmarkError("There are no victims. Give at least one model.")
+    for victim in listed:
+        check_model(victim)
         if isinstance(victim, str):
             model = context.model(victim, side, seed, defenses={})
         else:
             model = UserModel(type(victim).__name__, victim, side)
         check_classes([model, *model.members], targets=())
-        label_indices = as_classes(labels, count, model, NO_LABEL)
+        label_indices = as_labels(labels, count, model)
         target_indices = None if targets is None else as_classes(targets, count, model)
         if target_indices is None and NO_LABEL in label_indices:
             raise BenchmarkError("Untargeted success needs each image's label. Give `labels`.")

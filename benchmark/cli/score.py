@@ -40,11 +40,11 @@ def score(
     from benchmark.api.progress import ProgressBar
     from benchmark.data.index import image_files
     from benchmark.data.photos import Photo, read_info
-    from benchmark.experiments.files import read_command, read_experiment
+    from benchmark.experiments.files import read_command
     from benchmark.report import terminal
     from benchmark.report.folder import publish
     from benchmark.runner.context import RunContext
-    from benchmark.runner.output.export import ADVERSARIAL, CLEAN, SETTINGS
+    from benchmark.runner.output.export import ADVERSARIAL, CLEAN, read_settings
     from benchmark.runner.units.cloud_scoring import paid_requests
 
     if (folder / ADVERSARIAL).is_dir() and (folder / CLEAN).is_dir():
@@ -67,9 +67,7 @@ def score(
         "crop": all(shape.height == shape.width for shape in shapes),
     }
     experiment, out = read_command("score"), run_folder(out, "score")
-    if (settings := folder / SETTINGS).is_file():
-        layer = experiment.layer | read_experiment(str(settings)).layer
-        experiment = experiment.model_copy(update={"layer": layer})
+    experiment = experiment.model_copy(update={"layer": experiment.layer | read_settings(folder)})
     if correct_only:
         experiment = experiment.with_metric("asr_correct")
     context = RunContext.create(device, "fp32", cache, weights)

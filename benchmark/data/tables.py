@@ -9,13 +9,14 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from benchmark.data.classes import is_index
 from benchmark.data.photos import Photo
 from benchmark.errors import BenchmarkError
 
 HEADERS = {
     "file": ("imageid", "file", "filename", "image", "path"),
-    "label": ("truelabel", "label", "class"),
-    "target": ("targetclass", "target", "targetedlabel", "targetlabel"),
+    "label": ("truelabel", "label", "class", "labelindex"),
+    "target": ("targetclass", "target", "targetedlabel", "targetlabel", "targetindex"),
 }
 UNKNOWN = "?"
 """The label of a photo that has none. An empty cell is probably a mistake, and is refused."""
@@ -120,6 +121,10 @@ def _class(cell: Entry, nips: bool, find: FindClass) -> int:
     text = re.sub(r"^([0-9]+)\.00?$", r"\1", cell.text)
     if not text:
         raise BenchmarkError("the label is empty. Fill it in.")
+    if cell.header.endswith("index"):
+        if not is_index(text):
+            raise BenchmarkError(f"'{text}' isn't an index. For names, call the column 'label'.")
+        return int(text)
     index = find(text) - (nips and cell.header in COUNTED_FROM_ONE and text.isdigit())
     if index < 0:
         raise BenchmarkError("NIPS labels start at 1. For labels from 0, name the column 'label'.")

@@ -30,7 +30,6 @@ class Ensemble(Model):
             raise BenchmarkError(f"{paid[0]} gives no logits, so it can't be in an ensemble.")
         self.title = " + ".join(member.title for member in self.members)
         self.origin = PREFIX + ",".join(member.origin for member in self.members)
-        self.defense_settings = tuple(text for m in self.members for text in m.defense_settings)
         self.classes = self.members[0].classes
         self.cost = sum(member.cost for member in self.members)
         self.code = digest([member.code for member in self.members])

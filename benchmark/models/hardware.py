@@ -24,9 +24,9 @@ class Hardware:
     precision: str
 
     @classmethod
-    def choose(cls, device: str = "auto", precision: str = "auto") -> "Hardware":
+    def choose(cls, device: str | torch.device = "auto", precision: str = "auto") -> "Hardware":
         """`auto` is CUDA when present, and bf16 where the hardware supports it."""
-        chosen = _device(device)
+        chosen = _device(str(device))
         if chosen.type == "cuda":
             torch.cuda.set_device(chosen)
         if precision == "auto":

@@ -1,6 +1,7 @@
 """Reports as files, and a run's folder: the run itself, and its reports."""
 
 import json
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -43,11 +44,11 @@ def check_replaceable(folder: Path, is_series: bool = False) -> None:
     """Refuse a folder that holds files, unless they are an earlier run, or an earlier series."""
     check_writable(folder)
     finish_replacing(folder)
-    manifest = folder / MANIFEST
-    is_run = manifest.is_file() and b'"protocol"' in manifest.read_bytes()
-    if (folder / SERIES).is_file() if is_series else is_run:
+    index, ours = (SERIES, rb'^\s*\[\s*"eps\d+-seed') if is_series else (MANIFEST, b'"protocol"')
+    if (folder / index).is_file() and re.search(ours, (folder / index).read_bytes()):
         return
-    for name in (MANIFEST, PREDICTIONS, GALLERY, *REPORTS, _charts(folder / "report.md").name):
+    charts = _charts(folder / "report.md").name
+    for name in (MANIFEST, PREDICTIONS, GALLERY, *REPORTS, charts, SERIES):
         if (folder / name).exists():
             raise BenchmarkError(f"{folder / name} would be overwritten. Choose another --out.")
 

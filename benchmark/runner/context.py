@@ -13,7 +13,8 @@ from torch import nn
 
 from benchmark import __version__
 from benchmark.attack.interface import Attack
-from benchmark.defenses.lookup import find_victim
+from benchmark.defenses.lookup import defenses_in, find_victim
+from benchmark.errors import BenchmarkError
 from benchmark.experiments.protocol import NO_SURROGATE, Protocol
 from benchmark.models import ensemble
 from benchmark.models.fast.graphs import free_dropped_graphs
@@ -48,7 +49,11 @@ class RunContext:
 
     @classmethod
     def create(
-        cls, device: str, precision: str, cache: Path | None = None, weights: Path | None = None
+        cls,
+        device: str | torch.device,
+        precision: str,
+        cache: Path | None = None,
+        weights: Path | None = None,
     ) -> Self:
         return cls(Hardware.choose(device, precision), Store.at(cache), weights)
 
@@ -58,7 +63,7 @@ class RunContext:
 
     def models(self, protocol: Protocol) -> dict[str, Model]:
         """Return the surrogates and the victims, and the members of any ensemble among them."""
-        names = [name for name in (*protocol.surrogates, *protocol.victims) if name != NO_SURROGATE]
+        names = *(name for name in protocol.surrogates if name != NO_SURROGATE), *protocol.victims
         models = {n: self.model(n, protocol.size, protocol.seed, protocol.defenses) for n in names}
         # As models of the run, members are checked on the clean images as any other is.
         return models | {m.name: m for model in models.values() for m in model.undefended.members}
@@ -91,5 +96,10 @@ class RunContext:
         if name in self.modules:
             return UserModel(name, self.modules[name], size)
         if name.startswith(ensemble.PREFIX):
-            return ensemble.Ensemble(name, partial(self._plain_model, size=size))
+            return ensemble.Ensemble(name, partial(self._member, size=size))
         return find_model(name, size)
+
+    def _member(self, name: str, size: int) -> Model:
+        if defenses_in(name):
+            raise BenchmarkError(f"{name} has a defense, so it can't be a member of an ensemble.")
+        return self._plain_model(name, size=size)

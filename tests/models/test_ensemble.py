@@ -73,3 +73,8 @@ def test_catalogue_members_keep_their_own_sizes_on_the_fast_path(sample, tmp_pat
     torch.testing.assert_close(
         found, (members[0](images) + members[1](images)) / 2, atol=1e-3, rtol=0
     )
+
+
+def test_a_defense_is_refused_as_a_member(toy):
+    refused = toy("--surrogate", f"ensemble:jpeg+{TINTED},{SHARPER}", status=2)
+    assert "can't be a member of an ensemble" in refused.err

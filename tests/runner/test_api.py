@@ -132,3 +132,27 @@ def test_a_function_is_run_again_since_it_may_have_changed(toy):
     assert run("toy.toml", out="out", attacks=[shift], targets=[0]).tasr.min() == 100
     sign[0] = -1
     assert run("toy.toml", out="out", attacks=[shift], targets=[0]).tasr.max() == 0
+
+
+def test_the_usual_python_values_are_taken(photos):
+    images, options = photos[0], {"labels": None, "device": torch.device("cpu")}
+    crafted = craft(images, 0, "mi-fgsm", TINTED, **options)
+    assert score(crafted, 0, SHARPER, **options).tasr.item() == 100
+    assert set(run(Path("toy.toml"), victims=[SHARPER]).tasr) == {100}
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda images: craft(images, 1.0, "dim", TINTED), "Unknown class '1.0'"),
+        (lambda images: craft(images, 1, "dim", tinted), "not a function"),
+        (lambda images: score(images, 1, tinted), "not a function"),
+        (lambda images: score(images, 1, []), "no victims"),
+        (lambda _: load("photos", count=-1), "1 or more"),
+        (lambda _: load("photos", size=0), "1 or more"),
+        (lambda _: run("toy.toml", victims=[SHARPER, "none"]), "Unknown model 'none'"),
+    ],
+)
+def test_a_wrong_argument_is_named(photos, call, message):
+    with pytest.raises(BenchmarkError, match=message):
+        call(photos[0])

@@ -65,3 +65,11 @@ def test_a_name_that_is_not_utf8_is_refused_before_any_work(toy, where):
     assert "isn't UTF-8" in printed
     assert "✓" not in printed
     assert contents("out") == before
+
+
+@pytest.mark.parametrize("seeds", [["--seed", 0], ["--seed", 0, "--seed", 1]])
+def test_another_tools_runs_json_is_kept(toy, seeds):
+    Path("out").mkdir()
+    Path("out/runs.json").write_text('["mine"]')
+    assert "runs.json would be overwritten" in toy(*seeds, status=2).err
+    assert contents("out") == {Path("out/runs.json"): b'["mine"]'}

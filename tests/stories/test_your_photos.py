@@ -161,3 +161,17 @@ def test_the_readmes_photo(cli, example):
     assert "ships a generator" in printed.err
     assert "Train" not in printed.err
     assert min(Image.open("out/adversarial/photo.png").size) == 224
+
+
+def test_victims_that_differ_only_in_settings_are_both_shown(toy, cli):
+    victims = "--victim", f"jpeg@quality=1+{SHARPER}", "--victim", f"jpeg@quality=95+{SHARPER}"
+    printed = cli("attack", "photos/00.png", "--target", 1, *MODELS, *victims, "--out", "o").out
+    assert "quality=1+" in printed
+    assert "quality=95+" in printed
+
+
+def test_settings_for_s4st_choose_it(toy, cli):
+    options = "--target", 1, "--set", "s4st.steps=2", "--out", "o"
+    assert "Using S4ST" in cli("attack", "photos/00.png", *MODELS[2:], *options).err
+    change = pixels("o/adversarial/00.png") - pixels("o/clean/00.png")
+    assert 0 < abs(change).max() <= 4

@@ -27,6 +27,11 @@ class AttackedPhoto:
 def attacked_photos(plan: Plan, row: PlannedRow) -> Iterator[AttackedPhoto]:
     names = png_names([pair.photo.name for pair in plan.selection.pairs])
 
+    titles = {victim: plan.models[victim].full_title for victim in row.scoring}
+    # A title leaves out a defense's settings, so two victims may have the same.
+    if len(set(titles.values())) < len(titles):
+        titles = {victim: victim for victim in titles}
+
     def top(scores: dict[str, Tensor], place: int) -> Top:
         ranked = zip(
             scores["top"][place].tolist(), scores["confidence"][place].tolist(), strict=True
@@ -41,10 +46,7 @@ def attacked_photos(plan: Plan, row: PlannedRow) -> Iterator[AttackedPhoto]:
     for number, (shard, unit) in enumerate(zip(plan.selection.shards, row.images, strict=True)):
         clean, crafted = shard.pixels(), plan.context.store.pixels(unit.key)
         scores = {
-            plan.models[victim].full_title: (
-                plan.clean[victim][number].read(),
-                after[number].read(),
-            )
+            titles[victim]: (plan.clean[victim][number].read(), after[number].read())
             for victim, after in row.scoring.items()
         }
         for place, pair in enumerate(shard.pairs):

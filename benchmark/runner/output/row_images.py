@@ -14,9 +14,11 @@ from benchmark.data.png_names import png_names
 from benchmark.data.tables import UNKNOWN
 from benchmark.errors import BenchmarkError
 from benchmark.files import check_writable, write_atomically
-from benchmark.runner.output.export import CLEAN, write_settings
+from benchmark.runner.output.export import CLEAN, class_headers, write_settings
 from benchmark.runner.pairs import NO_LABEL, Pair
-from benchmark.runner.plan import Plan
+from benchmark.runner.plan import Plan, PlannedRow
+
+MAX_NAME_BYTES = 200
 
 
 def check_empty(folder: Path) -> None:
@@ -30,20 +32,26 @@ def export_rows(plan: Plan, folder: Path) -> None:
     files = _file_names(pairs)
     _write(folder / CLEAN / "images", files, (shard.pixels() for shard in shards))
     rows = [row for row in plan.rows if row.images]
-    names = _unique([re.sub(r"[^\w.=,@-]+", "_", f"{r.attack.name}-{r.surrogate}") for r in rows])
+    names = _unique([*map(_folder_name, rows)])
     for name, row in zip(names, rows, strict=True):
         _write(folder / name, files, (plan.context.store.pixels(unit.key) for unit in row.images))
-        write_settings(folder / name, plan)
+        write_settings(folder / name, plan, row)
 
     table = io.StringIO()
     lines = csv.writer(table, lineterminator="\n")
     columns = 3 if plan.protocol.goal == "targeted" else 2
-    lines.writerow(["filename", "label", "targeted_label"][:columns])
+    lines.writerow(["filename", *class_headers(plan, "label", "targeted_label")][:columns])
     for file, pair in zip(files, pairs, strict=True):
         # With ./ in front, no spreadsheet takes a name for a formula.
         label = UNKNOWN if pair.label == NO_LABEL else pair.label
         lines.writerow([f"./{file}", label, pair.target][:columns])
     write_atomically(folder / CLEAN / "labels.csv", table.getvalue())
+
+
+def _folder_name(row: PlannedRow) -> str:
+    """Return a name that isn't hidden, or too long for a file system."""
+    name = re.sub(r"[^\w.=,@-]+", "_", f"{row.attack.name}-{row.surrogate}").lstrip("._-")
+    return name.encode()[:MAX_NAME_BYTES].decode(errors="ignore")
 
 
 def _file_names(pairs: Sequence[Pair]) -> list[str]:
