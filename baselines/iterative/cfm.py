@@ -25,7 +25,7 @@ class MixupAttack(Attack):
 
     def mixup(self, model: Surrogate, clean: Tensor) -> FeatureMixup:
         """Store the features of `clean`, and return the hooks that mix them in."""
-        return FeatureMixup(model, clean, DOWNSCALE, self.most_mixed, self.chance)
+        return FeatureMixup(model, clean, DOWNSCALE, self.most_mixed, self.chance).checked()
 
     def uses_hooks(self) -> bool:
         return True

@@ -14,9 +14,11 @@ def enlarge_and_pad(images: Tensor, fill: float, outer: int = 330, swapped: bool
     side = min(images.shape[-2:])
     canvas = max(side * outer // 299, side + 1)
     enlarged = int(torch.randint(side, canvas, ()))
-    spare = canvas - enlarged
-    left, top = torch.randint(spare, (2,)).tolist()
-    size = [length * enlarged // side for length in images.shape[-2:]]
-    right, bottom = spare - left, spare - top
+    left, top = torch.randint(canvas - enlarged, (2,)).tolist()
+    # These lengths are for the shorter side. Those of the longer one are in proportion.
+    height, width = images.shape[-2:]
+    size = height * enlarged // side, width * enlarged // side
+    left, top = width * left // side, height * top // side
+    right, bottom = width * canvas // side - size[1] - left, height * canvas // side - size[0] - top
     margins = (left, top, right, bottom) if swapped else (left, right, top, bottom)
     return F.pad(F.interpolate(images, size, mode="nearest"), margins, value=fill)

@@ -92,7 +92,7 @@ class EverywhereCFM(Everywhere, MixupAttack):
 
     def cell_gradient(self, state: State, cell: Cell, shrink: View) -> Tensor:
         # The clean features are computed again each time. Those of all views would take gigabytes.
-        with closing(self.mixup(state.model, keep_only(cell, state.batch.images)).checked()):
+        with closing(self.mixup(state.model, keep_only(cell, state.batch.images))):
             return state.gradient_through(lambda images: shrink(keep_only(cell, images)))
 
 

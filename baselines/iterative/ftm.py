@@ -24,6 +24,10 @@ class FTM(CFM):
     def mixup(self, model: Surrogate, clean: Tensor) -> FeatureMixup:
         return FeatureTuning(model, clean, self).checked()
 
+    def takes_fast_surrogate(self) -> bool:
+        # Δ belongs before each batch norm, which the fast surrogate folds into the convolution.
+        return False
+
 
 class FeatureTuning(FeatureMixup):
     """Adds a perturbation Δ to each deep layer. A pass that mixes a layer also updates its Δ."""

@@ -63,7 +63,7 @@ class APGD(Attack):
 
         if not len(closest.unfinished):
             return
-        images = previous = project(clean + eps * (2 * torch.rand_like(clean) - 1), clean, eps)
+        images = previous = project(clean + eps * (2 * torch.rand_like(clean[0]) - 1), clean, eps)
         value, gradient = evaluate(images)
         best_images, best_value, best_gradient = images.clone(), value.clone(), gradient.clone()
         size = torch.full_like(value, 2 * eps)

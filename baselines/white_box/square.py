@@ -31,13 +31,13 @@ class Square(Attack):
 
     @torch.no_grad()
     def craft(self, model: Surrogate, batch: Batch) -> Tensor:
-        count, _, height, width = batch.images.shape
+        height, width = batch.images.shape[2:]
         closest = Closest(batch.images, ENOUGH)
         for query in range(self.queries):
             if not len(rows := closest.unfinished):
                 break
             if query == 0:
-                change = batch.eps * _signs(count, 3, 1, width)  # Vertical stripes.
+                change = batch.eps * _signs(3, 1, width)  # Vertical stripes.
             else:
                 area = self.area / 2 ** bisect_left(HALVED_AFTER, query)
                 change = 2 * batch.eps * _random_square(area, height, width)
@@ -48,6 +48,10 @@ class Square(Attack):
 
     def gradient_passes(self) -> int:
         return 0
+
+    def takes_fast_surrogate(self) -> bool:
+        # It stops at the first mistake, and one that is made in bf16 may not be made in fp32.
+        return False
 
 
 def _random_square(area: float, height: int, width: int) -> Tensor:

@@ -1,4 +1,3 @@
-import math
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -48,7 +47,9 @@ class RP(Defense[RPSettings]):
             randoms = image_rngs(images, self.run.seed)
             views = (resize_and_pad(images, randoms) for _ in range(draws))
             logits = torch.stack([in_little_memory(classifier, view) for view in views])
-            return logits.log_softmax(2).logsumexp(0) - math.log(draws)
+            # Without centring, a loss on the target's logit would be cross-entropy.
+            scores = logits.log_softmax(2).logsumexp(0)
+            return scores - scores.mean(1, keepdim=True)
 
         return Defended.at_size_of(classifiers, score)
 

@@ -111,11 +111,16 @@ def select_pairs(
             f"--images {protocol.images} asks for more than the {len(everything)} images of "
             f"{protocol.data}. Ask for fewer, or give a larger set as --data."
         )
-    pairs = [
-        Pair(photo, found.content, target, (size, size) if protocol.crop else found.shape_at(size))
-        for row, (photo, found) in enumerate(zip(everything[rows], infos, strict=True))
-        for target in _targets(protocol, rows.start + row, photo, class_count)
-    ]
+    by_shape: dict[tuple[int, int], list[list[Pair]]] = {}
+    for row, (photo, found) in enumerate(zip(everything[rows], infos, strict=True), rows.start):
+        shape = (size, size) if protocol.crop else found.shape_at(size)
+        targets = _targets(protocol, row, photo, class_count)
+        by_shape.setdefault(shape, []).append(
+            [Pair(photo, found.content, t, shape) for t in targets]
+        )
+    # In this order, shards are full and hold different photos, which attacks such as CFM mix.
+    blocks = (block for same in by_shape.values() for block in batched(same, SHARD_SIZE))
+    pairs = [pair for block in blocks for turn in zip(*block, strict=True) for pair in turn]
     kept = [pair for pair in pairs if pair.target != pair.label or protocol.goal == "untargeted"]
     if not kept:
         raise BenchmarkError("Every image already shows its target. Choose another --target.")

@@ -9,6 +9,7 @@ from timm.layers import BatchNormAct2d
 from torch import nn
 from toys import tinted
 
+from baselines.iterative.cfm import CFM
 from baselines.iterative.everywhere import EverywhereCFM
 from baselines.iterative.ftm import FTM
 from baselines.iterative.loop import State
@@ -140,10 +141,11 @@ def test_rapa_leaves_convolutions_alone():
     assert RaPA(pruning=0.9).pruned(model, IMAGES)(IMAGES).equal(model(IMAGES))
 
 
-def test_rapa_gets_the_surrogate_with_its_batch_norms():
+@pytest.mark.parametrize("attack", [RaPA(), FTM()])
+def test_rapa_and_ftm_get_the_surrogate_with_its_batch_norms(attack):
     written = nn.BatchNorm2d(3)
     model = SimpleNamespace(load=lambda _: written, prepare=lambda *_: nn.Identity())
-    assert ResolvedModel(model, "", 16, False, 0).surrogate(CPU, RaPA()) is written
+    assert ResolvedModel(model, "", 16, False, 0).surrogate(CPU, attack) is written
 
 
 def test_rapa_refuses_a_surrogate_whose_only_linear_layer_never_runs():
@@ -155,7 +157,13 @@ def test_rapa_refuses_a_surrogate_whose_only_linear_layer_never_runs():
 
 @pytest.mark.parametrize(
     ("attack", "remedy"),
-    [(SU(), "su@layer="), (RaPA(), "rdi"), (FTM(), "rdi"), (EverywhereCFM(), "rdi")],
+    [
+        (SU(), "su@layer="),
+        (RaPA(), "rdi"),
+        (CFM(), "rdi"),
+        (FTM(), "rdi"),
+        (EverywhereCFM(), "rdi"),
+    ],
 )
 def test_a_surrogate_without_the_layers_is_refused_with_a_remedy(attack, remedy):
     with pytest.raises(AttackError, match=remedy):

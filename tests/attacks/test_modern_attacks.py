@@ -11,6 +11,7 @@ from baselines.iterative.s4st import S4ST, _strips
 from benchmark.attack.budget import craft
 from benchmark.attack.interface import Batch
 from benchmark.attack.mixup import FeatureMixup
+from benchmark.models.classifier import Classifier
 
 IMAGES = torch.rand(4, 3, 32, 32, generator=torch.Generator().manual_seed(0))
 BATCH = Batch(IMAGES, torch.tensor([1, 2, 3, 4]), torch.zeros(4, dtype=torch.long), 0)
@@ -115,3 +116,31 @@ def test_zhaos_hinge_is_reversed_and_shared():
     batch = Batch(None, labels=torch.tensor([1, 1]), targets=torch.tensor([0, 2]), eps=0)
     hinge = PoTrip(zhaos_hinge=True).loss(logits, batch) - poincare_distance(logits, batch.targets)
     assert hinge.tolist() == pytest.approx([0.01 * (1 / 24**0.5 + 0.007)] * 2, abs=1e-5)
+
+
+def test_mixup_exchanges_images_and_not_their_windows():
+    layer = nn.Linear(8, 8)
+    model = nn.Sequential(nn.Flatten(0, 1), layer)
+    image = torch.rand(1, 16, 5, 8)
+    plain = model(image)
+    FeatureMixup(model, image, downscale=4, max_share=0.75, probability=1)
+    assert torch.allclose(model(image), plain)
+
+
+def test_each_member_of_an_ensemble_has_its_own_deep_layers():
+    small, large = Watched(), Watched()
+    members = Classifier(small), Classifier(large)
+
+    class Both(nn.ModuleList):
+        def forward(self, images):
+            return self[0](images) + self[1](F.interpolate(images, scale_factor=2))
+
+    mixer = FeatureMixup(Both(members), IMAGES, downscale=4, max_share=0.75)
+    assert {layer for layer, _ in mixer.clean} == {*small.layers[1:], *large.layers[1:]}
+
+
+def test_input_diversity_keeps_a_wide_images_proportions():
+    for _ in range(20):
+        padded = enlarge_and_pad(torch.ones(1, 1, 100, 300), fill=0)[0, 0]
+        assert padded.shape == (110, 330)
+        assert padded.any(0).sum() == 3 * padded.any(1).sum()

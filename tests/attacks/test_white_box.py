@@ -66,3 +66,18 @@ def test_two_classes_are_enough():
     pixels, labels = torch.full((1, 3, 4, 4), 130).byte(), torch.tensor([0])
     for attack in APGD(), TargetedAPGD(), Square(queries=200):
         assert model(craft(attack, model, pixels, labels, labels, 8) / 255).argmax() == 1
+
+
+@pytest.mark.parametrize("attack", [APGD(steps=5), TargetedAPGD(steps=5), Square(queries=20)])
+def test_the_batch_size_does_not_change_a_result(problem, attack):
+    model, pixels, labels = problem
+
+    def crafted(rows):
+        torch.manual_seed(0)
+        return craft(attack, model, pixels[rows], labels[rows], None, EPS)
+
+    assert crafted(slice(10))[5:].equal(crafted(slice(5, 10)))
+
+
+def test_square_queries_the_model_in_fp32():
+    assert not Square().takes_fast_surrogate()

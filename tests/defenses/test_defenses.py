@@ -333,7 +333,8 @@ def test_rp_averages_probabilities():
     scores = victim("rp+toy", find=lambda _: toy).load(SIZE)(noise(1) / 255)
     draws = torch.cat(toy.seen)
     assert len(draws.unique(dim=0)) == 3
-    torch.testing.assert_close(scores.exp()[0], toy.load()(draws).softmax(1).mean(0))
+    torch.testing.assert_close(scores.softmax(1)[0], toy.load()(draws).softmax(1).mean(0))
+    assert scores.mean().abs() < 1e-6  # Log-probabilities would make Logits the same as CE.
 
 
 def test_nips_r3_weighs_its_votes():

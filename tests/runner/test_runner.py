@@ -11,7 +11,11 @@ from toys import BLIND, SHARPER, SHIFTED, TINTED, TINTS, work, write_photos
 
 from baselines.iterative.dim import DIM
 from benchmark.analysis.run import Run
+from benchmark.data.classes import Classes
+from benchmark.experiments.files import read_experiment
+from benchmark.experiments.loading import load_protocol
 from benchmark.models.hardware import Hardware
+from benchmark.runner.pairs import select_pairs
 
 PLUGIN = """
 from helper import STEP
@@ -261,3 +265,14 @@ def test_photos_with_no_label_do_not_count_as_wrong_answers(toy):
     lines = table.read_text().splitlines()
     table.write_text("\n".join([*lines[:14], *(f"{line[:6]},?" for line in lines[14:])]))
     assert set(toy("--images", 84, "--victim", TINTED).summary.tasr) == {100}
+
+
+def test_a_shard_holds_different_photos_of_one_shape(toy):
+    write_photos(Path("many"), 40)
+    for file in sorted(Path("many").glob("*.png"))[::2]:
+        Image.open(file).resize((120, 80)).save(file)
+    options = {"data": "many", "max_images": 40, "crop": False, "assignment": "all", "size": 80}
+    protocol = load_protocol(read_experiment("toy.toml"), "quick", options, (), lambda _: 6)
+    protocol = protocol.model_copy(update={"targets": (6, 7)})
+    shards = select_pairs(protocol, Classes.of(8), 8).shards
+    assert [len({pair.content for pair in shard.pairs}) for shard in shards] == [20] * 4
