@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from datetime import date, time
 from typing import Any
 
 from benchmark.errors import BenchmarkError
@@ -36,6 +37,8 @@ def settings_of(name: str) -> dict[str, Any]:
 
 def _value(literal: str) -> Any:
     try:
-        return tomllib.loads(f"value = {literal}")["value"]
+        value = tomllib.loads(f"value = {literal}")["value"]
     except tomllib.TOMLDecodeError:
         return literal  # A word needs no quotes.
+    # TOML would take the rows 10:20 for a time of day.
+    return literal if isinstance(value, date | time) else value

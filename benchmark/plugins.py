@@ -1,14 +1,16 @@
 """Finding an object by `module:name` or `FILE.py:name`.
 
-A file is run again once it, or a file that it imports from beside it, has been edited.
+A file is run again once it, or a file that it imports, has been edited.
 """
 
 import importlib
 import sys
+import sysconfig
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from importlib.util import cache_from_source
+from itertools import permutations
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -18,6 +20,7 @@ from benchmark.files import digest
 from benchmark.sources import is_ours, read_sources
 
 STARTED = time.time()
+STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
 
 
 class Located(NamedTuple):
@@ -30,6 +33,10 @@ class Located(NamedTuple):
 class _Plugin(NamedTuple):
     module: ModuleType
     sources: dict[Path, str]
+    imported: Collection[Path]
+    """The user's files that running it imported. Some may not be beside it."""
+    late: Collection[Path]
+    """The helpers that it imports only inside a function."""
 
 
 _plugins: dict[Path, _Plugin] = {}
@@ -42,7 +49,7 @@ def locate(reference: str) -> Located:
     where, _, name = reference.rpartition(":")
     try:
         if where.endswith(".py"):
-            module, sources = _run_file(Path(where).expanduser().resolve())
+            module, sources, *_ = _run_file(Path(where).expanduser().resolve())
         else:
             module, sources = importlib.import_module(where), {}
     except Exception as error:
@@ -82,10 +89,26 @@ def refuse_late_edits() -> None:
             raise BenchmarkError(f"{file} was edited during the run. Run the command again.")
 
 
+def refuse_clashes(files: Iterable[Path]) -> None:
+    """Raise an error if an import inside a function might find the helper of another file."""
+    for first, second in permutations(_plugins.keys() & files, 2):
+        for helper in _plugins[first].late if first.parent != second.parent else ():
+            if not helper.is_relative_to(first.parent):
+                continue
+            if (other := second.parent / helper.relative_to(first.parent)).exists():
+                raise BenchmarkError(
+                    f"{helper} is imported inside a function, and {other} has the same name. "
+                    "Import it at the top of the file, or rename one."
+                )
+
+
 def _run_file(path: Path) -> _Plugin:
-    sources = read_sources(path, skip=lambda file: file != path and is_ours(file))
-    earlier, helpers = _plugins.get(path), sources.keys() - {path}
+    earlier = _plugins.get(path)
+    sources = _sources(path, earlier.imported if earlier else ())
+    helpers = sources.keys() - {path}
     if earlier and earlier.sources == sources:
+        if earlier.late:
+            _prefer_neighbours(path.parent)
         return earlier
     if earlier or any(file.stat().st_mtime > STARTED for file in helpers):
         _forget(helpers)
@@ -95,13 +118,34 @@ def _run_file(path: Path) -> _Plugin:
     sys.modules[module.__name__] = module  # pydantic and dataclasses look a class's module up.
     _folders.add(path.parent)
     _plugins.pop(path, None)
+    before = set(sys.modules)
     exec(compile(path.read_bytes(), path, "exec"), vars(module))
-    _plugins[path] = _Plugin(module, sources)
+    imported = _users_files(sys.modules.keys() - before)
     for file in helpers:
         _not_yet_imported.pop(file, None)
     late = helpers - set(_modules_of(helpers).values())
     _not_yet_imported.update({file: file.read_bytes() for file in late})
+    _plugins[path] = _Plugin(module, _sources(path, imported) | sources, imported, late)
     return _plugins[path]
+
+
+def _sources(path: Path, imported: Collection[Path]) -> dict[Path, str]:
+    sources: dict[Path, str] = {}
+    for entry in filter(Path.is_file, imported):
+        sources |= read_sources(entry, skip=is_ours)
+    return sources | read_sources(path, skip=lambda file: file != path and is_ours(file))
+
+
+def _users_files(modules: Iterable[str]) -> list[Path]:
+    """Return the Python files of those modules that are in no installed library."""
+    names = (str(getattr(sys.modules[name], "__file__", "")) for name in modules)
+    files = (Path(name).resolve() for name in names if name.endswith(".py"))
+    return [
+        file
+        for file in files
+        if not file.is_relative_to(STANDARD_LIBRARY)
+        and {"site-packages", "dist-packages"}.isdisjoint(file.parts)
+    ]
 
 
 def _modules_of(files: Collection[Path]) -> dict[str, Path]:

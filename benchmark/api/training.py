@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from benchmark.api.job import Job
 from benchmark.defenses.lite.defense import TRAINABLE
-from benchmark.errors import unknown
+from benchmark.errors import BenchmarkError, unknown
 from benchmark.experiments.files import Experiment, Layer, read_command
 from benchmark.experiments.layers import merge_settings, refuse_conflicts
 from benchmark.models.model import Model
@@ -57,6 +57,9 @@ def purifier_training(
     refuse_conflicts([*layers.values()])
     settings = merge_settings([*layers.values()], *tables)
     others = [text for text, layer in layers.items() if not merge_settings([layer], *tables)]
+    for text in others:
+        if any(key == "recipe" or isinstance(value, dict) for key, value in layers[text].items()):
+            raise BenchmarkError(f"--set {text} has no bearing on {defense}. Drop it.")
     options = options | _model_options(guide or TRAINABLE[defense].recipe.default_guide)
     protocol = Job.create(context, read_command("train-defense"), "paper", options, others).protocol
     unit = plan_purifier(defense, settings, protocol, context, dry_run)

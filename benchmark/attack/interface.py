@@ -72,7 +72,8 @@ class Attack(Settings):
 
     def files(self, targets: Sequence[int]) -> list[Path]:
         """Return the files that it reads. If one changes, the images are crafted again."""
-        return [value for _, value in self if isinstance(value, Path)]
+        lists = (value if isinstance(value, list | tuple) else [value] for _, value in self)
+        return [value for values in lists for value in values if isinstance(value, Path)]
 
     @classmethod
     def is_built_in(cls) -> bool:

@@ -12,7 +12,10 @@ from benchmark.console import results, say
 from benchmark.errors import BenchmarkError
 from benchmark.files import check_writable, write_atomically
 
-SCORING_ONLY = ("data", "images", "max_images", "assignment", "victims", "generators")
+SCORING_ONLY = {
+    *("data", "images", "max_images", "train_data", "generators"),
+    *("assignment", "crop", "passes", "victims", "direct_attacks"),
+}
 
 
 def train(
@@ -54,7 +57,8 @@ def train(
 
     for override in overrides or ():
         if (key := override.partition("=")[0].strip()) in SCORING_ONLY:
-            raise BenchmarkError(f"'{key}' has no bearing on training. Try max_train_images.")
+            advice = " Try max_train_images." if "images" in key else ""
+            raise BenchmarkError(f"'{key}' has no bearing on training. Drop it." + advice)
     path = Path(out).expanduser()
     check_writable(path.parent)
     context = RunContext.create(device, precision, cache)

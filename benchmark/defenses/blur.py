@@ -11,7 +11,7 @@ from benchmark.settings import Settings
 
 
 class BlurSettings(Settings):
-    sigma: float = Field(1, gt=0, le=7)
+    sigma: float = Field(1.0, gt=0, le=7)
     """In pixels of the crafted image."""
 
 

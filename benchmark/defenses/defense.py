@@ -124,8 +124,12 @@ class Defense[Chosen: Settings](Model):
 
     def shares_weights(self, other: Model) -> bool:
         """An attack on a defense has seen its backbones, but no other defense."""
-        if isinstance(other, Defense):
-            return (self.sha256, self.defense_settings) == (other.sha256, other.defense_settings)
+        if isinstance(other, Defense) and other.kind == self.kind:
+            if (self.sha256, self.defense_settings) == (other.sha256, other.defense_settings):
+                return True
+            ours, theirs = (each.settings.model_dump(exclude={"draws"}) for each in (self, other))
+            if ours == theirs and len(self.backbones) == len(other.backbones) == 1:
+                return self.backbones[0].shares_weights(other.backbones[0])
         return any(backbone.shares_weights(other) for backbone in self.backbones)
 
     def _in_front_of(self, classifiers: Sequence[Classifier]) -> Defended:

@@ -86,7 +86,10 @@ def _split(victim: str) -> tuple[str | None, dict[str, Any], str | None]:
     front = base_of(outermost)
     if not plus and front in DEFENSES:
         return front, settings_of(outermost), None
-    if not (plus and re.fullmatch(r"[\w&-]+", front)) or Path(victim.rpartition(":")[0]).is_file():
+    is_file = any(
+        Path(name).is_file() for name in (victim.rpartition(":")[0], victim.split("@")[0])
+    )
+    if not (plus and re.fullmatch(r"[\w&-]+", front)) or is_file:
         return None, {}, None
     if front == HGD.kind:
         raise BenchmarkError(f"hgd has its own classifiers, so '{victim}' can't be. Use hgd alone.")

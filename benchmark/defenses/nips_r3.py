@@ -48,8 +48,11 @@ class NipsR3(Defense[Settings]):
     def defend(self, classifiers: Sequence[Classifier]) -> Defended:
         def score(images: Tensor) -> Tensor:
             views = take_views(images, image_rngs(images, self.run.seed))
-            if not self.is_ensemble:  # That view is cropped for VGG, which isn't used here.
+            if not self.is_ensemble:
+                # That view is cropped for VGG, which isn't used here.
                 views["small"] = F.interpolate(views["small"], images.shape[-2:], mode="bilinear")
+                # Splines overshoot, and a user's model may rely on its inputs' range.
+                views = {name: view.clamp(0, 1) for name, view in views.items()}
             logits = [
                 weight * classifier(views[view])
                 for classifier, votes in zip(classifiers, self._votes(), strict=True)

@@ -34,14 +34,16 @@ class Layers:
         default_data = merge_fields(built_in).get("data")
         data = merge_fields([*file, *options]).get("data", default_data)
         if default_data is not None and data != default_data:
-            built_in.append(
-                {"images": None} if data in BUILT_IN else {"images": None, "max_images": None}
-            )
+            built_in.append({"images": None})
+            if data not in BUILT_IN and "data" in profile:
+                built_in.append({"max_images": None})
         return cls(built_in, file, options)
 
     @property
     def fields(self) -> Layer:
-        return merge_fields([*self.built_in, *self.file, *self.options])
+        fields = merge_fields([*self.built_in, *self.file, *self.options])
+        stand_ins = merge_settings(self.options, "stand_ins")  # Each `--set` is a layer.
+        return fields | {"stand_ins": stand_ins} if stand_ins else fields
 
     @property
     def user_fields(self) -> Layer:

@@ -65,7 +65,8 @@ def _read_definitions(layers: Layers, instances: Mapping[str, Attack]) -> Defini
     models = *layers.string_list("surrogates"), *layers.string_list("victims")
     return Definitions(
         references,
-        attacks={name: find(name) for name in names},
+        # Ours come first, since a user's file may be named like one of our packages.
+        attacks={name: find(name) for name in sorted(names, key=lambda name: ":" in name)},
         defenses=[kind for model in models for kind in defenses_in(model)],
         recipe=read_recipe(str(layers.fields.get("recipe", "paper"))),
         cards=[read_card(Path(file).expanduser()) for file in layers.string_list("generators")],

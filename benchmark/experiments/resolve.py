@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic_core import to_json
+
 from benchmark.attack.generative import GenerativeAttack
 from benchmark.attack.interface import Attack, SteppedAttack
 from benchmark.data.classes import Classes
@@ -57,7 +59,10 @@ def resolve(layers: Layers, definitions: Definitions) -> Protocol:
 
     def choose(name: str, entry: str = "") -> AttackChoice:
         reference = definitions.references.get(base_of(name), base_of(name))
-        settings = build(name).model_dump(mode="json")
+        attack = build(name)
+        settings = attack.model_dump(mode="json")
+        if not (attack.is_built_in() or attack is definitions.attacks[base_of(name)]):
+            _check_rebuilt(name, attack, settings)
         return AttackChoice(name=name, reference=reference, settings=settings, entry=entry)
 
     def leaderboard_rows(name: str, passes: Sequence[int]) -> list[str]:
@@ -90,7 +95,8 @@ def resolve(layers: Layers, definitions: Definitions) -> Protocol:
         if "targets" in options or options.get("assignment", "own") != "own":
             raise BenchmarkError("An untargeted attack has no target. Drop one of the two options.")
         protocol = protocol.model_copy(update={"assignment": "own"})
-    if protocol.assignment == "own" and "targets" in layers.options[0]:
+    _refuse_unused_training(layers, protocol)
+    if protocol.assignment == "own" and "targets" in merge_fields(layers.options):
         raise BenchmarkError(
             "With assignment=own the label table gives the targets. Drop --target."
         )
@@ -141,8 +147,30 @@ def _default_recipe(
     return {"budget": recipe["budget"]} if "budget" in recipe and not sets_length else {}
 
 
+def _check_rebuilt(name: str, attack: Attack, settings: Layer) -> None:
+    """The runner builds an attack again from its recorded settings, which must not change it."""
+    rebuilt = type(attack).parse(settings, owner=name)
+    for key, value in attack:
+        if to_json(value, serialize_unknown=True) != to_json(
+            getattr(rebuilt, key), serialize_unknown=True
+        ):
+            raise BenchmarkError(
+                f"{name} changes its setting '{key}' when that is saved and read again. Remove its "
+                "validator or `exclude`, and convert the value where it is used."
+            )
+
+
+def _refuse_unused_training(layers: Layers, protocol: Protocol) -> None:
+    for key, value in merge_settings(layers.options, TRAINING).items():
+        own = [choice.settings[key] for choice in protocol.attacks if key in choice.settings]
+        if not own or (key == "generator" and value not in own):
+            raise BenchmarkError(f"'{TRAINING}.{key}' applies to no attack of this run. Drop it.")
+
+
 def _check_tables(layers: Layers, definitions: Definitions) -> None:
     """Options may configure only what the run uses. A file may also configure what it doesn't."""
+    if "defenses" in layers.user_fields:
+        raise BenchmarkError("'defenses' can't be set. Name one in a victim, as in jpeg+resnet50.")
     classes = {name: a for name, a in definitions.attacks.items() if not isinstance(a, Attack)}
     used = [*classes, *(kind for kind in definitions.defenses if kind in DEFENSE_SETTINGS)]
     if any(issubclass(attack, GenerativeAttack) for attack in classes.values()):

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
-from torch import Tensor
+from torch import Tensor, nn
 
 from benchmark.errors import BenchmarkError
 from benchmark.models import legacy_checkpoint
@@ -35,7 +35,29 @@ def read_checkpoint(path: Path) -> dict[str, Tensor]:
     if not (isinstance(saved, Mapping) and all(isinstance(v, Tensor) for v in saved.values())):
         raise BadCheckpoint(path, "holds no state dict")
     # DataParallel and torch.compile each add a prefix.
-    return {str(k).removeprefix("module.").removeprefix("_orig_mod."): v for k, v in saved.items()}
+    return {re.sub(r"^(module\.|_orig_mod\.)+", "", str(k)): v for k, v in saved.items()}
+
+
+def restore(network: nn.Module, path: Path) -> None:
+    """Load into the one submodule that matches the checkpoint, since a factory may wrap it."""
+    state = read_checkpoint(path)
+    shapes = _shapes(state)
+    parts = {part: _shapes(part.state_dict()) for part in network.modules()}
+    matches = [part for part, own in parts.items() if own == shapes]
+    if len(matches) > 1:
+        raise BenchmarkError(f"{path} fits several parts of the model. Load it in the factory.")
+    if not matches:
+        own = max(parts.values(), key=lambda own: len(own.keys() & shapes))
+        odd = next(key for key in (*shapes, *own) if shapes.get(key) != own.get(key))
+        raise BenchmarkError(
+            f"{path} doesn't fit the model: they differ at '{odd}'. Check the factory."
+        )
+    matches[0].load_state_dict(state, strict=False)
+
+
+def _shapes(state: Mapping[str, Tensor]) -> dict[str, torch.Size]:
+    """Old checkpoints lack batch norm's counter, which only training reads."""
+    return {k: value.shape for k, value in state.items() if not k.endswith("num_batches_tracked")}
 
 
 def _load(path: Path) -> object:

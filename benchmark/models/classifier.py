@@ -49,14 +49,16 @@ class Classifier(nn.Module):
         inputs = (images - self.mean) / self.std
         try:
             logits: Tensor = self.network(inputs.to(self.dtype, memory_format=self.layout))
-        except RuntimeError as error:
+        except (RuntimeError, AssertionError) as error:
             if is_out_of_memory(error):
                 raise
+            cause = str(error).partition("\n")[0] or type(error).__name__
             raise BenchmarkError(
-                f"A model failed on {size[1]}×{size[0]} px images ({str(error).splitlines()[0]}). "
+                f"A model failed on {size[1]}×{size[0]} px images ({cause}). "
                 "Choose another --size, or in training a larger training.crop."
             ) from error
-        return logits[:, -self.classes :].float()
+        # A network that calls `squeeze` drops the axis of a batch of one.
+        return logits.reshape(len(images), -1)[:, -self.classes :].float()
 
     def skip_rounding(self) -> None:
         """Stop rounding inputs to 8 bits, which hides small steps. Only defenses round them."""

@@ -9,6 +9,7 @@ from safetensors import SafetensorError, safe_open
 
 from benchmark.errors import BenchmarkError, Unavailable
 from benchmark.files import file_digest
+from benchmark.models.batch_norm import correct_gradients
 from benchmark.models.catalogue import CATALOGUE, Entry
 from benchmark.models.classifier import Classifier
 from benchmark.models.head import classes_of
@@ -50,6 +51,8 @@ class HubModel(Model):
     def load(self, size: int | None = None) -> Classifier:
         overlay = {"file": str(self._weights), "custom_load": False}
         network = timm.create_model(self.origin, pretrained=True, pretrained_cfg_overlay=overlay)
+        if self.is_users:
+            correct_gradients(network)
         own = self.config.input_size[-1]
         side = own if self.config.fixed_input_size else None
         zoom = own / (size or own)

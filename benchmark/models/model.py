@@ -77,7 +77,7 @@ class Model(ABC):
         `fused` promises that no one will reach its layers, or take two gradients of one pass.
         """
         # Fusing is tested only on the catalogue's networks.
-        return tuned(self.load(size), device, dtype, fused and not self.is_users)
+        return tuned(self.load(size), device, dtype, fused and not self.is_users, size)
 
     @property
     def undefended(self) -> "Model":

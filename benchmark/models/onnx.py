@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from benchmark.errors import BenchmarkError, unknown
 from benchmark.models.classifier import Classifier
-from benchmark.models.examination.probe import Examination, examine
+from benchmark.models.examination.probe import Examination, examine, takes_other_sizes
 from benchmark.models.model import Model
 from benchmark.models.weights import Weights
 from benchmark.plugins import import_extra
@@ -61,6 +61,7 @@ class OnnxModel(Model):
                 "images, and give N×classes logits."
             ) from error
         self.classes, self.notes = self.examination.classes, self.examination.notes
+        self.side = None if takes_other_sizes(self.examination.network, size) else size
 
     @cached_property
     def sha256(self) -> str:
@@ -75,7 +76,8 @@ class OnnxModel(Model):
         return Weights.of(floats, self.classes)
 
     def load(self, size: int | None = None) -> Classifier:
-        return Classifier(self.examination.network, self.mean, self.std, classes=self.classes)
+        network = self.examination.network
+        return Classifier(network, self.mean, self.std, side=self.side, classes=self.classes)
 
     def prepare(
         self, size: int | None, device: torch.device, dtype: torch.dtype, fused: bool = False

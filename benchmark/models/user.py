@@ -3,6 +3,7 @@
 import copy
 import re
 from functools import cached_property
+from inspect import isfunction
 from pathlib import Path
 
 import torch
@@ -10,9 +11,10 @@ from torch import Tensor, nn
 
 from benchmark.errors import BenchmarkError, is_out_of_memory
 from benchmark.files import digest
-from benchmark.models.checkpoint import read_checkpoint
+from benchmark.models.batch_norm import correct_gradients
+from benchmark.models.checkpoint import restore
 from benchmark.models.classifier import Classifier
-from benchmark.models.examination.probe import Examination, examine, probe_images
+from benchmark.models.examination.probe import Examination, examine, takes_other_sizes
 from benchmark.models.hardware import CPU
 from benchmark.models.model import Model
 from benchmark.models.weights import Weights, tensor_digest
@@ -28,13 +30,18 @@ class UserModel(Model):
     ) -> None:
         self.name = self.title = self.origin = name
         self.sources = [Path(__file__), *([factory.file] if factory else [])]
+        if any(m.training and isfunction(vars(m).get("forward")) for m in network.modules()):
+            # A copy would call the original, which is in training mode.
+            raise BenchmarkError(f"{name} has a replaced `forward`. Call its .eval() first.")
         try:
-            network = copy.deepcopy(network).cpu().eval().requires_grad_(False)
+            network = copy.deepcopy(network).cpu().requires_grad_(False)
         except Exception as error:
             raise BenchmarkError(
                 f"{name} can't be copied ({type(error).__name__}). Remove any weight_norm or open "
                 "handle from it, or export it as ONNX."
             ) from error
+        network.eval()
+        correct_gradients(network)
         self.state = list(network.state_dict().values())
         self.examination = _examine_in_fp32(name, network, size)
         if not (self.state and all(isinstance(value, Tensor) for value in self.state)):
@@ -44,7 +51,7 @@ class UserModel(Model):
             )
         self.code = digest(factory and factory.code, self.examination.digest, _settings(network))
         self.classes, self.notes = self.examination.classes, self.examination.notes
-        self.side = None if _takes_other_sizes(self.examination.network, size) else size
+        self.side = None if takes_other_sizes(self.examination.network, size) else size
 
     @classmethod
     def named(cls, name: str, size: int) -> "UserModel":
@@ -59,12 +66,16 @@ class UserModel(Model):
         if not isinstance(network, nn.Module):
             raise BenchmarkError(f"{name} must return a torch.nn.Module that gives logits.")
         if checkpoint:
-            _restore(network, Path(checkpoint[0]).expanduser())
+            restore(network, Path(checkpoint[0]).expanduser())
+        network.eval()
         return cls(name, network, size, factory)
 
     @cached_property
     def sha256(self) -> str:
-        return tensor_digest(self.state)
+        # A network in a plain list isn't in the state.
+        known = set(map(id, self.examination.network.parameters()))
+        hidden = (tensor for tensor in self.examination.parameters if id(tensor) not in known)
+        return tensor_digest([*self.state, *hidden])
 
     @cached_property
     def weights(self) -> Weights:
@@ -113,34 +124,3 @@ def _settings(network: nn.Module) -> list[str]:
 
     attributes = (item for layer in network.modules() for item in vars(layer).items())
     return [f"{key}={value}" for key, value in attributes if key[0] != "_" and is_plain(value)]
-
-
-def _restore(network: nn.Module, checkpoint: Path) -> None:
-    """Load into the one submodule that matches the checkpoint, since a factory may wrap it."""
-    state = read_checkpoint(checkpoint)
-    shapes = {key: tensor.shape for key, tensor in state.items()}
-    parts = [
-        part
-        for part in network.modules()
-        if {key: tensor.shape for key, tensor in part.state_dict().items()} == shapes
-    ]
-    if len(parts) != 1:
-        own = {key: tensor.shape for key, tensor in network.state_dict().items()}
-        odd = next(key for key in (*shapes, *own) if shapes.get(key) != own.get(key))
-        raise BenchmarkError(
-            f"{checkpoint} doesn't fit the model: they differ at '{odd}'. Check the factory."
-        )
-    parts[0].load_state_dict(state)
-
-
-@torch.no_grad()
-def _takes_other_sizes(network: nn.Module, size: int) -> bool:
-    try:
-        with CPU.seeded(0):
-            for side in (size * 6 // 7, size * 11 // 10):  # A training crop's size, and DIM's.
-                network(probe_images(side)[:1])
-    except Exception as error:  # Models that take only one size raise many kinds of error.
-        if is_out_of_memory(error):
-            raise
-        return False
-    return True

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from benchmark.models.head import classes_of
+
 
 def tensor_digest(tensors: Iterable[Tensor]) -> str:
     hasher = hashlib.sha256()
@@ -26,13 +28,15 @@ class Weights:
     def of(cls, tensors: Iterable[Tensor], classes: int) -> "Weights":
         sizes, heads = {}, set()
         for tensor in tensors:
-            if tensor.squeeze().ndim < 2 or not tensor.is_floating_point():
+            is_binary_head = classes == 2 and tensor.ndim == 2 and tensor.squeeze().ndim == 1
+            if not (tensor.is_floating_point() and (tensor.squeeze().ndim >= 2 or is_binary_head)):
                 continue
             # In half precision, so that a copy in that type is recognised.
             values = tensor.detach().cpu().half().flatten().view(torch.int16).int() + 2**15
             key = tensor_digest([values.bincount()])
             sizes[key] = tensor.numel()
-            if tensor.squeeze().ndim == 2 and classes in tensor.shape:
+            has_classes = any(classes_of(length)[0] == classes for length in tensor.shape)
+            if is_binary_head or (tensor.squeeze().ndim == 2 and has_classes):
                 heads.add(key)
         return cls(sizes, heads)
 

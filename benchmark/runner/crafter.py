@@ -62,11 +62,12 @@ class Crafter:
 
         They are 8-bit and on the device. Checking a snapshot waits for it, so is done on demand.
         """
-        attack, has_unlabelled = self.attack, bool((labels == NO_LABEL).any())
+        attack = self.attack
+        predicts_labels = attack.needs_surrogate and bool((labels == NO_LABEL).any())
         pixels, labels = self.hardware.send(pixels), self.hardware.send(labels)
         targets = None if targets is None else self.hardware.send(targets)
         with self.hardware.seeded(seed):
-            if has_unlabelled and (targets is None or attack.gradient_passes()):
+            if predicts_labels and (targets is None or attack.gradient_passes()):
                 # Untargeted attacks and Po-Trip move away from the label. Use the prediction.
                 with torch.no_grad():
                     labels = self.model(pixels / 255).argmax(1).where(labels == NO_LABEL, labels)

@@ -97,9 +97,9 @@ def select_pairs(
 ) -> Selection:
     """`photos` that were passed from Python take the place of the protocol's set."""
     rows, size = protocol.rows, protocol.size
-    if dry_run and pending_download(protocol.data):
+    if is_made_up := dry_run and pending_download(protocol.data):
         # Enough to count the work, without downloading anything.
-        everything = [Photo(Path(), str(row), target=0) for row in range(1000)]
+        everything = [Photo(Path(), str(row), label=0, target=0) for row in range(1000)]
         infos = [ImageInfo(photo.name, size, size) for photo in everything[rows]]
     else:
         everything = list(photos) or open_set(protocol.data, "val", protocol.seed, classes.find)
@@ -121,7 +121,8 @@ def select_pairs(
     # In this order, shards are full and hold different photos, which attacks such as CFM mix.
     blocks = (block for same in by_shape.values() for block in batched(same, SHARD_SIZE))
     pairs = [pair for block in blocks for turn in zip(*block, strict=True) for pair in turn]
-    kept = [pair for pair in pairs if pair.target != pair.label or protocol.goal == "untargeted"]
+    keeps_all = is_made_up or protocol.goal == "untargeted"
+    kept = [pair for pair in pairs if keeps_all or pair.target != pair.label]
     if not kept:
         raise BenchmarkError("Every image already shows its target. Choose another --target.")
     paired = {pair.photo for pair in kept}

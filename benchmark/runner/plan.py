@@ -13,6 +13,7 @@ from benchmark.experiments.protocol import NO_SURROGATE, Protocol
 from benchmark.models.examination.gradients import IMAGES, failed_checks
 from benchmark.models.lookup import check_classes
 from benchmark.models.model import Model
+from benchmark.plugins import refuse_clashes
 from benchmark.runner.context import RunContext
 from benchmark.runner.crafter import GeneratorFile
 from benchmark.runner.generators import GeneratorFinder
@@ -130,6 +131,8 @@ def make_plan(
         ResolvedAttack.of(choice, selection.targets, context.attacks) for choice in protocol.attacks
     ]
     check_roles(protocol, attacks, models)
+    sources = [file for model in models.values() for file in model.sources]
+    refuse_clashes([*sources, *(attack.file for attack in attacks if attack.file)])
     # A tensor may be a resized copy of a training photo, which its hash doesn't show.
     scored = None if photos else {pair.content: pair.photo.name for pair in selection.pairs}
     finder = GeneratorFinder(protocol, context, selection.targets, scored, dry_run)

@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 from benchmark.attack.interface import Attack, SteppedAttack
@@ -21,6 +22,8 @@ class ResolvedAttack:
     name: str
     instance: Attack
     key: str
+    file: Path | None = None
+    """Where it is defined, unless it was passed from Python."""
 
     @classmethod
     def of(
@@ -35,8 +38,10 @@ class ResolvedAttack:
         files = dict.fromkeys(attack.files(targets))
         if absent := [file for file in files if not file.is_file()]:
             raise BenchmarkError(f"{choice.name} needs {absent[0]}, which isn't a file. Check it.")
-        code = choice.reference.rpartition(":")[2], fingerprint(located.file), located.code
-        return cls(choice.name, attack, digest(code, choice.settings, [*map(file_digest, files)]))
+        # Two files with the same code may read different files beside them.
+        code = choice.reference, fingerprint(located.file), located.code
+        key = digest(code, choice.settings, [*map(file_digest, files)])
+        return cls(choice.name, attack, key, located.file)
 
     @property
     def base(self) -> str:

@@ -22,6 +22,10 @@ from benchmark.experiments.loading import load_protocol
         ("--attack lfaa@blocks=5000", "32"),
         ("--attack lfaa@width=256,batch=1024", "16,384"),
         ("--attack apgd-ce", "aims at no target"),
+        ('--set defenses=["jpeg"]', "jpeg+resnet50"),
+        ("--attack lfaa --set training.tile=8", "applies to no attack"),
+        ("--attack lfaa-plus --set training.generator=network", "applies to no attack"),
+        ("--set assignment=own --set targets=[1]", "Drop --target"),
     ],
 )
 def test_a_refusal_comes_before_any_work(toy, options, named):
@@ -49,3 +53,21 @@ def test_random_targets_come_from_a_models_own_classes(toy):
     assert len(set(records.target)) > 2
     assert set(records.target) <= set(range(6))
     assert (records.target != records.label).all()
+
+
+def test_the_paper_profile_takes_1000_images_of_any_set():
+    protocol = load_protocol(read_experiment("plus"), "paper", {"data": "photos"})
+    assert protocol.max_images == 1000
+
+
+def test_each_set_is_kept_as_it_was_meant():
+    overrides = "images=10:20", "stand_ins.vgg19_bn=vgg16", "stand_ins.inception_v4=resnet18"
+    protocol = load_protocol(read_experiment("table2"), "standard", {}, overrides)
+    assert protocol.images == "10:20"
+    assert protocol.stand_ins == {"vgg19_bn": "vgg16", "inception_v4": "resnet18"}
+
+
+def test_a_dry_run_counts_the_direct_attacks_on_a_set_to_download(toy, monkeypatch):
+    monkeypatch.setattr("benchmark.cli.preview.seconds_per_cost", lambda _: 1)
+    options = "--data", "nips2017", "--set", 'direct_attacks=["square"]', "--dry-run"
+    assert "directly" in toy(*options).out

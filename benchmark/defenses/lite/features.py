@@ -5,6 +5,7 @@ from contextlib import suppress
 from torch import Tensor, nn
 
 from benchmark.errors import BenchmarkError
+from benchmark.models.classifier import Classifier
 
 SHRINKAGE = 5
 """Features are at most this many times narrower than the image. In VGG-16 they are conv3_3's."""
@@ -17,13 +18,15 @@ class _TooDeep(Exception):
 def early_features(model: nn.Module, images: Tensor) -> Tensor:
     """Return the last feature map that is still wide enough, without running the later layers."""
     maps: list[Tensor] = []
+    width = model.input_size(images)[-1] if isinstance(model, Classifier) else images.shape[-1]
 
-    def keep(_: nn.Module, inputs: object, output: object) -> None:
+    def keep(layer: nn.Module, inputs: object, output: object) -> None:
         # A map of one pixel belongs to a side branch, such as squeeze-and-excitation.
         if isinstance(output, Tensor) and output.ndim == 4 and output.shape[-1] > 1:
-            if SHRINKAGE * output.shape[-1] < images.shape[-1]:
+            if SHRINKAGE * output.shape[-1] < width:
                 raise _TooDeep
-            maps[:] = [output]
+            if maps or isinstance(layer, nn.Conv2d):  # Normalised pixels aren't features.
+                maps[:] = [output]
 
     layers = (layer for layer in model.modules() if not list(layer.children()))
     hooks = [layer.register_forward_hook(keep) for layer in layers]

@@ -12,14 +12,15 @@ LOWEST_LOGIT = -1000.0
 class AsLogits(nn.Module):
     """Returns the input of the network's final softmax or sigmoid, or else the logarithm."""
 
-    def __init__(self, network: nn.Module) -> None:
+    def __init__(self, network: nn.Module, has_activation: bool) -> None:
         super().__init__()
-        self.network = network
+        self.network, self.has_activation = network, has_activation
 
     def forward(self, images: Tensor) -> Tensor:
         with Recorder() as recorder:
-            outputs = self.network(images)
-        logits = recovered_logits(outputs, recorder.last_activated)
+            outputs = self.network(images).reshape(len(images), -1)
+        # On a confident batch, a mean of several softmaxes would look like the last of them.
+        logits = recovered_logits(outputs, recorder.last_activated if self.has_activation else None)
         return _centred_logarithm(outputs.float()) if logits is None else logits
 
 

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from benchmark.errors import BenchmarkError
+from benchmark.errors import BenchmarkError, is_out_of_memory
 from benchmark.models.examination.outputs import AsLogits, as_probabilities, recovered_logits
 from benchmark.models.examination.recorder import Recorder
 from benchmark.models.hardware import CPU
@@ -41,7 +41,7 @@ def examine(name: str, network: nn.Module, size: int) -> Examination:
     classes, notes = classes_of(outputs.shape[1])
     activated = recovered_logits(outputs, recorder.last_activated)
     if activated is not None or as_probabilities(outputs.float()) is not None:
-        network = AsLogits(network).eval()
+        network = AsLogits(network, has_activation=activated is not None).eval()
         outputs = _run(network, images)
     if not outputs.isfinite().all():
         raise BenchmarkError(f"{name} returned NaN or infinity. Fix the model.")
@@ -57,6 +57,8 @@ def examine(name: str, network: nn.Module, size: int) -> Examination:
             f"{name}'s output for an image depends on the other images in its batch. Use running "
             "statistics in batch norm, and normalise and take softmax within each image."
         )
+    gradient = _gradient(network, images[:1])
+    _run(network, images[:1])  # An activation that it keeps can't be copied with its gradient.
     return Examination(
         network,
         classes,
@@ -65,7 +67,7 @@ def examine(name: str, network: nn.Module, size: int) -> Examination:
         is_constant=not _differ(outputs, outputs[:1]),
         takes_gradients=recorder.takes_gradients,
         parameters=list(recorder.parameters.values()),
-        digest=tensor_digest([outputs, *_gradient(network, images[:1])]),
+        digest=tensor_digest([outputs, *gradient]),
     )
 
 
@@ -74,6 +76,17 @@ def probe_images(size: int) -> Tensor:
     generator = torch.Generator().manual_seed(0)
     grids = (torch.rand(1, 3, side, side, generator=generator) for side in (4, 1, 16, size))
     return torch.cat([F.interpolate(grid, size, mode="bilinear") for grid in grids])
+
+
+def takes_other_sizes(network: nn.Module, size: int) -> bool:
+    try:
+        for side in (size * 6 // 7, size * 11 // 10):  # A training crop's size, and DIM's.
+            _run(network, probe_images(side)[:1])
+    except Exception as error:  # Models that take only one size raise many kinds of error.
+        if is_out_of_memory(error):
+            raise
+        return False
+    return True
 
 
 def _check_outputs(name: str, outputs: object, count: int) -> None:

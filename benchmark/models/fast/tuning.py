@@ -21,17 +21,22 @@ PROBE_SIDE = 224
 
 
 def tuned(
-    classifier: Classifier, device: torch.device, dtype: torch.dtype, fused: bool = False
+    classifier: Classifier,
+    device: torch.device,
+    dtype: torch.dtype,
+    fused: bool = False,
+    size: int | None = None,
 ) -> Classifier:
     """Return a copy with batch norm folded, and its network in `dtype` and the faster layout.
 
     If it is `fused`, whole blocks are fused too, and on CUDA it is replayed as graphs.
+    `size` is a side of images that it is known to take.
     """
     fast = copy.deepcopy(classifier)
     fold_batch_norms(fast.network)
     # Folding assumes that layers run in the order in which they were declared, so check it.
     # Only the catalogue's networks are fused, and the tests check those.
-    if not (fused or _agree(fast, classifier)):
+    if not (fused or _agree(fast, classifier, size or PROBE_SIDE)):
         fast = copy.deepcopy(classifier)
     fast.requires_grad_(False)
     if fused:
@@ -41,7 +46,10 @@ def tuned(
     channels_first = device.type == "cuda" and dtype == torch.float32
     fast.dtype = dtype
     fast.layout = torch.contiguous_format if channels_first else torch.channels_last
-    fast.network.to(dtype=dtype, memory_format=fast.layout)  # type: ignore[call-overload]
+    fast.network.to(dtype=dtype)
+    for tensor in (*fast.network.parameters(), *fast.network.buffers()):
+        if tensor.ndim == 4:  # `to` would also try those with five axes, and fail.
+            tensor.data = tensor.data.to(memory_format=fast.layout)
     if can_pack(device, dtype):
         if fused:
             fuse_residual_blocks(fast.network)
@@ -77,8 +85,7 @@ def pool_first(network: nn.Module) -> None:
                 setattr(parent, pool_name, first)
 
 
-def _agree(first: Classifier, second: Classifier) -> bool:
-    side = round(PROBE_SIDE / first.zoom)
+def _agree(first: Classifier, second: Classifier, side: int) -> bool:
     probe = torch.rand(1, 3, side, side, generator=torch.Generator().manual_seed(0))
     expected = second(probe)
     return bool((first(probe) - expected).abs().max() <= 1e-3 * expected.abs().max())

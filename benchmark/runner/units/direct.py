@@ -72,7 +72,8 @@ class DirectAttackUnit(Unit):
         survived = is_right(pixels, torch.arange(len(pixels))).long()
         for done, (attack, model) in enumerate(zip(self.attacks, surrogates, strict=True), 1):
             if len(rows := (survived == done).nonzero()[:, 0]):
-                batches = context.batcher.map(partial(craft_batch, attack, model, rows), len(rows))
+                work = partial(craft_batch, attack, model, rows)
+                batches = context.batcher.map(work, len(rows), attack.instance.group_size())
                 survived[rows] += is_right(torch.cat([*batches]), rows)
             yield Progress(done / (len(self.attacks) + 1))
         context.store.write(self.key, {"survived": survived})
