@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic_core import to_json
-
 from benchmark.attack.generative import GenerativeAttack
 from benchmark.attack.interface import Attack, SteppedAttack
 from benchmark.data.classes import Classes
@@ -150,10 +148,10 @@ def _default_recipe(
 def _check_rebuilt(name: str, attack: Attack, settings: Layer) -> None:
     """The runner builds an attack again from its recorded settings, which must not change it."""
     rebuilt = type(attack).parse(settings, owner=name)
-    for key, value in attack:
-        if to_json(value, serialize_unknown=True) != to_json(
-            getattr(rebuilt, key), serialize_unknown=True
-        ):
+    saved = rebuilt.model_dump(mode="json")
+    again = type(attack).parse(saved, owner=name).model_dump(mode="json")
+    for key, field in type(attack).model_fields.items():
+        if saved.get(key) != again.get(key) or (field.exclude and key in attack.model_fields_set):
             raise BenchmarkError(
                 f"{name} changes its setting '{key}' when that is saved and read again. Remove its "
                 "validator or `exclude`, and convert the value where it is used."

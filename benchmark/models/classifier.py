@@ -57,8 +57,9 @@ class Classifier(nn.Module):
                 f"A model failed on {size[1]}×{size[0]} px images ({cause}). "
                 "Choose another --size, or in training a larger training.crop."
             ) from error
-        # A network that calls `squeeze` drops the axis of a batch of one.
-        return logits.reshape(len(images), -1)[:, -self.classes :].float()
+        if logits.ndim == 1:  # A network that calls `squeeze` drops the axis of a batch of one.
+            logits = logits[None]
+        return logits[:, -self.classes :].float()
 
     def skip_rounding(self) -> None:
         """Stop rounding inputs to 8 bits, which hides small steps. Only defenses round them."""

@@ -2,7 +2,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from torch import nn
-from toys import tinted
+from toys import layered
 
 from baselines.iterative.cfm import CFM
 from baselines.iterative.diversity import enlarge_and_pad
@@ -99,7 +99,7 @@ def test_every_s4st_transform_keeps_the_shape_and_a_finite_gradient():
 @pytest.mark.parametrize("attack", [CFM(steps=20), S4ST(steps=60)])
 def test_they_reach_their_targets(attack):
     torch.manual_seed(0)
-    model, grey = tinted().eval(), torch.full((2, 3, 32, 32), 128, dtype=torch.uint8)
+    model, grey = layered().eval(), torch.full((2, 3, 32, 32), 128, dtype=torch.uint8)
     crafted = craft(attack, model, grey, torch.tensor([1, 2]), torch.tensor([0, 4]), 16)
     assert model(crafted / 255).argmax(1).tolist() == [0, 4]
 

@@ -345,7 +345,7 @@ def test_nips_r3_weighs_its_votes():
     )
     expected = 1.8 * (0.7 * e(a) + 0.1 * e(j) + 0.2 * adv(b) + 0.1 * adv(j)) + 0.1 * vgg(v)
     torch.testing.assert_close(victim("nips-r3").load()(noise(2) / 255), expected)
-    v = F.interpolate(v, SIZE, mode="bilinear")
+    a, j, b, v = (view.clamp(0, 1) for view in (a, j, b, F.interpolate(v, SIZE, mode="bilinear")))
     expected = 1.8 * (0.7 * vgg(a) + 0.2 * vgg(j) + 0.2 * vgg(b)) + 0.1 * vgg(v)
     torch.testing.assert_close(victim("nips-r3+vgg16").load()(noise(2) / 255), expected)
 

@@ -134,7 +134,8 @@ def test_pairs_are_made_once_and_an_interrupted_training_resumes(train, monkeypa
     [
         (["--target", "1"], "--target is for generators"),
         (["--set", "hgd-lite.smothing=1"], "Did you mean 'hgd-lite.smoothing'"),
-        (["--set", "nrp-lite.lr=1"], "Unknown attack or defense to configure 'nrp-lite'"),
+        (["--set", "nrp-lite.lr=1"], "has no bearing on hgd-lite"),
+        (["--set", "recipe=wide"], "has no bearing on hgd-lite"),
         (["--set", "hgd-lite.steps=3"], "given as both"),
         (["--eps", "0"], "nothing to learn"),
     ],

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 from torchvision.transforms.v2 import Normalize
-from toys import TINTS
+from toys import TINTS, Tint
 
 from benchmark.defenses.lite.features import early_features
 from benchmark.defenses.lookup import defenses_in, find_victim
@@ -110,12 +110,10 @@ def test_a_mean_of_softmaxes_is_never_taken_for_its_last_member():
         def forward(self, images):
             return torch.stack([net(images).softmax(1) for net in self]).mean(0)
 
-    torch.manual_seed(0)
-    vote = Vote([Net(1), Net(2)]).eval()
-    vote[1].conv = vote[0].conv
-    model, confident = UserModel("vote", vote, SIZE).load(), 60 * IMAGES[:1, :, :1, :1]
-    scores = vote(confident).log()
-    torch.testing.assert_close(model(confident), scores - scores.mean(), atol=1e-3, rtol=1e-3)
+    vote = Vote([Tint(20 * TINTS), Tint(40 * TINTS)]).eval()
+    model, red = UserModel("vote", vote, SIZE).load(), torch.tensor([1, 0.5, 0.5]).view(1, 3, 1, 1)
+    scores = vote(red).log()
+    torch.testing.assert_close(model(red), scores - scores.mean())
 
 
 @pytest.mark.parametrize("prefix", ["", "_orig_mod.module.", "module._orig_mod."])

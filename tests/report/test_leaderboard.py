@@ -1,6 +1,7 @@
 from pathlib import Path
 
 from made_up_runs import SIX, made_up
+from toys import LAYERED
 
 from benchmark.analysis.run import Run
 from benchmark.report.table import tabulate
@@ -75,7 +76,7 @@ def test_two_entries_that_give_the_same_row_are_refused(toy):
 
 
 def test_cfm_gets_as_many_gradients_as_the_others_and_all_of_eps(toy):
-    result = toy("--set", "passes=[2,5]", "--attack", "cfm")
+    result = toy("--set", "passes=[2,5]", "--attack", "cfm", "--surrogate", LAYERED)
     assert sorted(set(result.summary.passes)) == [2, 5]
     assert set(result.records.linf) == {16}
 

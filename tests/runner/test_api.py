@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 import torch
 from safetensors.torch import load_file
-from toys import SHARPER, TINTED, sharper, tinted
+from toys import LAYERED, SHARPER, TINTED, sharper, tinted
 
 from baselines.iterative.mi_fgsm import MIFGSM
 from benchmark.api import BenchmarkError, craft, load, run, score
@@ -89,7 +89,7 @@ def test_run_gives_the_commands_summary(toy):
 def test_craft_gives_the_bytes_of_a_run(toy, photos, attack):
     Path("seeded.toml").write_text(f"""
         attacks = ["{attack}"]
-        surrogates = ['{TINTED}']
+        surrogates = ['{LAYERED}']
         victims = ['{TINTED}']
         targets = [0]
         data = "photos"
@@ -100,7 +100,7 @@ def test_craft_gives_the_bytes_of_a_run(toy, photos, attack):
     run("seeded.toml", "standard", out="out")
     (stored,) = (load_file(file)["pixels"] for file in Path("cache").glob("images-*"))
     images, labels = (values[photos[1] != 0] for values in photos)
-    crafted = craft(images, 0, attack, TINTED, labels=labels, train_data="training", seed=7)
+    crafted = craft(images, 0, attack, LAYERED, labels=labels, train_data="training", seed=7)
     assert (255 * crafted).round().byte().equal(stored)
     assert not stored.equal((255 * images).round().byte())
 

@@ -176,7 +176,7 @@ def test_assignments(toy):
         return list(zip(records.image, records.target, strict=True))
 
     assert pairs("rotate", "--images", "1:4") == [("01.png", 4), ("02.png", 0), ("03.png", 4)]
-    assert pairs("all", "--images", 2) == [("00.png", 4), ("01.png", 0), ("01.png", 4)]
+    assert pairs("all", "--images", 2) == [("01.png", 0), ("00.png", 4), ("01.png", 4)]
     assert pairs("random") == pairs("random") != pairs("random", "--seed", 1)
     write_photos(Path("own"), 2)
     Path("own/labels.csv").write_text("file,label,target\n00.png,0,5\n01.png,1,0\n")

@@ -6,8 +6,8 @@ from PIL import Image
 from torch import nn
 
 TINTS = torch.cat([torch.eye(3), -torch.eye(3)])
-TINTED, SHARPER, SHIFTED, BLIND = (
-    f"{__file__}:{name}" for name in ("tinted", "sharper", "shifted", "blind")
+TINTED, SHARPER, SHIFTED, BLIND, LAYERED = (
+    f"{__file__}:{name}" for name in ("tinted", "sharper", "shifted", "blind", "layered")
 )
 
 

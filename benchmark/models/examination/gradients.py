@@ -38,7 +38,7 @@ def failed_checks(model: Model, pixels: Tensor, hardware: Hardware) -> tuple[str
 def _check_gradient(model: Classifier, images: Tensor, is_random: bool) -> list[str]:
     try:
         logits = model(images.requires_grad_())
-        best, worst = logits.argmax(1), logits.argmin(1)
+        worst, best = logits.argsort(1)[:, [0, -1]].T  # Two classes, even if all logits are equal.
         (gradient,) = torch.autograd.grad(_gap(logits, best, worst).sum(), images)
     except Exception as error:
         if is_out_of_memory(error):
