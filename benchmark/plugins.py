@@ -4,6 +4,7 @@ A file is run again once it, or a file that it imports, has been edited.
 """
 
 import importlib
+import re
 import sys
 import sysconfig
 import time
@@ -33,8 +34,8 @@ class Located(NamedTuple):
 class _Plugin(NamedTuple):
     module: ModuleType
     sources: dict[Path, str]
-    imported: Collection[Path]
-    """The user's files that running it imported. Some may not be beside it."""
+    distant: Collection[Path]
+    """The helpers that only running it reveals, as after a change to `sys.path`."""
     late: Collection[Path]
     """The helpers that it imports only inside a function."""
 
@@ -104,7 +105,7 @@ def refuse_clashes(files: Iterable[Path]) -> None:
 
 def _run_file(path: Path) -> _Plugin:
     earlier = _plugins.get(path)
-    sources = _sources(path, earlier.imported if earlier else ())
+    sources = _sources(path, earlier.distant if earlier else ())
     helpers = sources.keys() - {path}
     if earlier and earlier.sources == sources:
         if earlier.late:
@@ -120,20 +121,28 @@ def _run_file(path: Path) -> _Plugin:
     _plugins.pop(path, None)
     before = set(sys.modules)
     exec(compile(path.read_bytes(), path, "exec"), vars(module))
-    imported = _users_files(sys.modules.keys() - before)
+    imported = {*_users_files(sys.modules.keys() - before), *_shared_helpers(sources)}
+    distant = imported - _sources(path, ()).keys()
     for file in helpers:
         _not_yet_imported.pop(file, None)
     late = helpers - set(_modules_of(helpers).values())
     _not_yet_imported.update({file: file.read_bytes() for file in late})
-    _plugins[path] = _Plugin(module, _sources(path, imported) | sources, imported, late)
+    _plugins[path] = _Plugin(module, _sources(path, distant) | sources, distant, late)
     return _plugins[path]
 
 
-def _sources(path: Path, imported: Collection[Path]) -> dict[Path, str]:
+def _sources(path: Path, distant: Collection[Path]) -> dict[Path, str]:
     sources: dict[Path, str] = {}
-    for entry in filter(Path.is_file, imported):
+    for entry in filter(Path.is_file, distant):
         sources |= read_sources(entry, skip=is_ours)
     return sources | read_sources(path, skip=lambda file: file != path and is_ours(file))
+
+
+def _shared_helpers(sources: dict[Path, str]) -> list[Path]:
+    """Return the distant helpers that this code names, and that another plugin imported first."""
+    words = set(re.findall(r"\w+", " ".join(sources.values())))
+    modules = _modules_of({file for plugin in _plugins.values() for file in plugin.distant})
+    return [file for name, file in modules.items() if name.partition(".")[0] in words]
 
 
 def _users_files(modules: Iterable[str]) -> list[Path]:

@@ -40,10 +40,11 @@ def test_a_late_import_never_finds_another_files_helper(toy):
 
 def test_an_edit_to_a_helper_in_another_folder_is_noticed(toy):
     start = f"import sys\nsys.path.insert(0, {str(Path.cwd())!r})\nfrom far_helper import LEVELS"
-    write("attacks/my.py", start + ATTACK.format("pass"))
+    for name in "my", "other":
+        write(f"attacks/{name}.py", start + ATTACK.format("pass"))
     for count in 2, 11:
         write("far_helper.py", f"LEVELS = {count}")
-        assert levels(toy, "attacks/my.py:attack") == [count]
+        assert levels(toy, "attacks/my.py:attack", "attacks/other.py:attack") == [count] * 2
 
 
 def test_two_files_with_the_same_code_share_no_images(toy):
