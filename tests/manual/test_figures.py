@@ -225,7 +225,8 @@ def tuning():
 
 @section("docs/purifiers.md", "Results")
 def purifiers():
-    rows = Row("purifiers", "lfaa-plus"), Row("purifiers-logits", "logits@steps=100")
+    iterative = (Row("purifiers-iterative", attack) for attack in ("logits", "cfm"))
+    rows = Row("purifiers", "lfaa-plus"), *iterative
     yield from (number(cell.clean_acc) for cell in rows[0].summary.cells.values())
     for row in rows:
         yield from map(row.with_interval, row.manifest.protocol.victims)
